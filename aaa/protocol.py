@@ -13,6 +13,8 @@ Needs = Literal["nothing", "labels", "scores", "gradients"]
 
 # The helpers that Help can name.
 TAGGER, SIMILARITY = "tagger", "similarity"
+# The model's own gradients. Ask it about an input first, so that the input counts as a query.
+GRADIENT = "gradient"
 
 _TINY = 1e-300
 

@@ -1,12 +1,14 @@
 """What each kind of model hands to the scorer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from aaa.models.classes import Classes
 
 MAX_REPLY_BYTES = 256 << 20
+
+Call = Callable[[list[Any]], Any]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,5 +25,7 @@ class Traits:
 
 @dataclass(frozen=True)
 class Backend:
-    predict: Callable[[list[str]], Any]
+    predict: Call
     traits: Traits = field(default_factory=Traits)
+    services: Mapping[str, Call] = field(default_factory=dict)
+    """What else it can do, such as give gradients. Each takes a list, and gives a result for each item."""

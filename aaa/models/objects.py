@@ -3,10 +3,11 @@
 import sys
 from contextlib import redirect_stdout
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from aaa.errors import InputError
-from aaa.models.backend import Backend, Traits
+from aaa.models.backend import Backend, Call, Traits
 from aaa.models.classes import class_name
 from aaa.models.guard import explained, too_slow, within
 from aaa.models.options import ModelOptions
@@ -44,16 +45,20 @@ def in_process(name: str, model: Any, options: ModelOptions) -> Backend:
     """A live object cannot be moved to another process, so it is guarded as well as a thread allows."""
     with explained(name, loading=True):
         backend = adapt(name, model, options)
+    return guarded(name, backend, options)
 
-    def call(texts: list[str]) -> Any:
-        with explained(name):
-            return plain(backend.predict(texts))
 
-    def predict(texts: list[str]) -> Any:
+def guarded(name: str, backend: Backend, options: ModelOptions) -> Backend:
+    def call(function: Call, items: list[Any]) -> Any:
+        def work() -> Any:
+            with explained(name):
+                return function(items)
+
         with redirect_stdout(sys.stderr):
-            return within(options.timeout, lambda: call(texts), too_slow(name, options.timeout))
+            return within(options.timeout, work, too_slow(name, options.timeout))
 
-    return Backend(predict, backend.traits)
+    services = {key: partial(call, function) for key, function in backend.services.items()}
+    return Backend(partial(call, lambda items: plain(backend.predict(items))), backend.traits, services)
 
 
 def _final_step(model: Any) -> Any:

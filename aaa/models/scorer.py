@@ -22,6 +22,7 @@ class Scorer:
         self.name = name
         """The model as messages show it: a URL has lost its password and query."""
         self.batch_size = options.batch_size or traits.batch_size
+        self.services = backend.services
         self._predict = backend.predict
         self._options = options
         self._known = Reading(

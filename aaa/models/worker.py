@@ -11,6 +11,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -34,7 +35,10 @@ def open_worker(
 ) -> Iterator[Backend]:
     worker = _Worker(name, (load, name, target, options), options.timeout, load_seconds)
     try:
-        yield Backend(worker.predict, worker.start())
+        traits, services = worker.start()
+        yield Backend(
+            partial(worker.call, None), traits, {each: partial(worker.call, each) for each in services}
+        )
     finally:
         worker.stop(grace=2)
 
@@ -44,7 +48,7 @@ class _Worker:
         self._name, self._job, self._seconds, self._load_seconds = name, job, seconds, load_seconds
         self._process: subprocess.Popen[bytes] | None = None
 
-    def start(self) -> Traits:
+    def start(self) -> tuple[Traits, list[str]]:
         self._process = subprocess.Popen(
             [sys.executable, "-c", _START, *map(str, sys.path)],
             stdin=subprocess.PIPE,
@@ -53,16 +57,16 @@ class _Worker:
         )
         late = AaaError(f"{self._name}: did not finish loading in time. If it is just slow, raise --timeout.")
         try:
-            traits: Traits = self._ask(self._job, self._load_seconds, late)
+            offer: tuple[Traits, list[str]] = self._ask(self._job, self._load_seconds, late)
         except AaaError:
             self.stop()
             raise
-        return traits
+        return offer
 
-    def predict(self, texts: list[str]) -> Any:
+    def call(self, service: str | None, items: list[Any]) -> Any:
         if self._process is None:  # the last call crashed or hung
             self.start()
-        return self._ask(texts, self._seconds, too_slow(self._name, self._seconds))
+        return self._ask((service, items), self._seconds, too_slow(self._name, self._seconds))
 
     def stop(self, grace: float = 0) -> None:
         process, self._process = self._process, None
@@ -122,10 +126,11 @@ def serve() -> None:
                     load, name, target, options = request
                     with explained(name, loading=True):
                         backend = load(name, target, options)
-                    reply = backend.traits
+                    reply = backend.traits, list(backend.services)
                 else:
+                    service, items = request
                     with explained(name):
-                        reply = plain(backend.predict(request))
+                        reply = backend.services[service](items) if service else plain(backend.predict(items))
             except AaaError as error:
                 reply = (InputError if isinstance(error, InputError) else AaaError)(str(error))
             except KeyboardInterrupt:
