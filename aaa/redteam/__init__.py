@@ -1,0 +1,1 @@
+"""The safety benchmark for language models: prompts, replies, verdicts and scores."""
