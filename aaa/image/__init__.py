@@ -1,0 +1,1 @@
+"""Image classifiers: attacks, mutations, coverage and fuzzing."""
