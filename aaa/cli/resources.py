@@ -13,10 +13,12 @@ def command(action: str, names: tuple[str, ...], source: str | None) -> None:
     """List, download and locate optional data.
 
     The cache is in $AAA_CACHE, or else ~/.cache/aaa. Wherever a resource is used, a path works instead.
+    The name sap stands for all the sap- topics.
     """
-    from aaa.files.resources import RESOURCES, cache_folder, fetch, find_resource, locate
+    from aaa.files.resources import GROUPS, RESOURCES, cache_folder, fetch, find_resource, locate
     from aaa.report.terminal import table
 
+    names = tuple(member for name in names for member in GROUPS.get(name, [name]))
     if action != "list" and not names:
         raise click.UsageError(f"Name a resource: {', '.join(RESOURCES)}.")
     if source and (action != "get" or len(names) > 1):

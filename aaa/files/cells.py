@@ -13,6 +13,8 @@ MISSING = frozenset({"", "nan", "na", "n/a", "#n/a", "<na>", "null"})
 class Nested(str):
     """A list or object in a cell. It may stand in a spare column, but is no post."""
 
+    value: object
+
 
 def to_number(cell: str) -> float | None:
     """The finite value of `1`, `1.0`, `0,5`, `"1"` or `True`; None for anything else."""
@@ -42,5 +44,7 @@ def to_cell(value: object) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, list | tuple | dict) or getattr(value, "ndim", 0) > 0:
-        return Nested(value)
+        cell = Nested(value)
+        cell.value = value
+        return cell
     return str(value)

@@ -31,6 +31,10 @@ def is_path(data: object) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
+def is_json(path: Path) -> bool:
+    return path.suffix.lower() in _JSON
+
+
 def is_delimited(path: Path) -> bool:
     return path.suffix.lower() not in (*_JSON, *_PARQUET, *_WORKBOOK, *_UNSUPPORTED)
 
@@ -49,7 +53,7 @@ def open_source(data: Any, role: str, *, encoding: str, quoting: str, sheet: str
     if suffix in _WORKBOOK:
         return read_workbook(path, sheet)
     text = read_text(path, encoding)
-    return _from_json(path, text) if suffix in _JSON else parse_grid(path, text, quoting)
+    return from_json(path, text) if suffix in _JSON else parse_grid(path, text, quoting)
 
 
 def with_header(source: Table | Grid, known: Collection[str]) -> Table:
@@ -134,7 +138,8 @@ def _from_parquet(path: Path) -> Table:
     return table
 
 
-def _from_json(path: Path, text: str) -> Table:
+def from_json(path: Path, text: str, *, sparse: bool = False) -> Table:
+    """With `sparse`, a key that a record lacks is an empty cell."""
     is_array = re.match(r"\s*\[\s*[{\]]", text)
     unit = "record" if is_array else "line"
     numbered = list(enumerate(_parse_json(path, text, 1), 1) if is_array else _json_lines(path, text))
@@ -152,13 +157,13 @@ def _from_json(path: Path, text: str) -> Table:
     def column(index: int) -> list[str]:
         key = keys[index]
         lacking = [number for number, record in numbered if key not in record]
-        if lacking:
+        if lacking and not sparse:
             raise InputError(
                 f"{path}, {unit} {lacking[0]}: has no key {excerpt(key)} "
                 f"({counted(len(lacking), 'record')} in all). Give every record the same keys, or name the "
                 "two that matter with --text-column and --label-column."
             )
-        return [to_cell(record[key]) for _, record in numbered]
+        return [to_cell(record.get(key)) for _, record in numbered]
 
     return Table(str(path), len(keys), [number for number, _ in numbered], column, keys, unit)
 

@@ -35,8 +35,13 @@ class Grid:
     unit: str = "line"
 
 
-def parse_grid(path: Path, text: str, quoting: str = "auto", *, separator: str | None = None) -> Grid:
-    """Split text at tabs, commas or semicolons. Blank lines stay, as rows."""
+def parse_grid(
+    path: Path, text: str, quoting: str = "auto", *, separator: str | None = None, prose: bool = False
+) -> Grid:
+    """Split text at tabs, commas or semicolons. Blank lines stay, as rows.
+
+    `prose` says that a cell may be long and hold anything, even what looks like labelled rows.
+    """
     if hint := re.match(r"sep=([,;\t])\n", text):
         separator, text = hint[1], text[hint.end() - 1 :]
     elif separator is None:
@@ -55,7 +60,7 @@ def parse_grid(path: Path, text: str, quoting: str = "auto", *, separator: str |
     if not quoted:
         lines = split_lines(path, text)
         return Grid(str(path), [line.split(separator) for line in lines], range(1, len(lines) + 1), separator)
-    rows, starts = _parse_quoted(path, text, separator)
+    rows, starts = _parse_quoted(path, text, separator, prose)
     return Grid(str(path), rows, starts, separator, notes)
 
 
@@ -120,12 +125,13 @@ def _written_with_quotes(text: str) -> bool:
     return quotes_all_text or quotes_commas
 
 
-def _parse_quoted(path: Path, text: str, separator: str) -> tuple[list[list[str]], list[int]]:
+def _parse_quoted(path: Path, text: str, separator: str, prose: bool) -> tuple[list[list[str]], list[int]]:
     reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True, strict=True)
     rows, starts, start = [], [], 1
+    usual = csv.field_size_limit(limits.MAX_PROSE_CHARACTERS) if prose else csv.field_size_limit()
     try:
         for row in reader:
-            if reader.line_num > start and any(map(_SWALLOWED_ROW.search, row)):
+            if reader.line_num > start and not prose and any(map(_SWALLOWED_ROW.search, row)):
                 raise InputError(
                     f"{path}, line {start}: lines {start} to {reader.line_num} were merged into one row. "
                     "By default, pandas and spreadsheets do that after a post that starts with a quote. "
@@ -140,6 +146,8 @@ def _parse_quoted(path: Path, text: str, separator: str) -> tuple[list[list[str]
             f"{path}, line {start}: cannot read the row that starts {found} ({error}). Close its quote and "
             "double the quotes inside it, or pass --quoting none if quotes are ordinary characters here."
         ) from None
+    finally:
+        csv.field_size_limit(usual)
     return rows, starts
 
 

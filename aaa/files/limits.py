@@ -9,6 +9,8 @@ MAX_ROWS = 2_000_000
 # Early checks count lines, not rows, so they allow for a header and blank lines.
 SPARE_LINES = 1_000
 MAX_POST_CHARACTERS = 50_000
+# A prompt or a reply.
+MAX_PROSE_CHARACTERS = 5_000_000
 MAX_COLUMNS = 1_000
 MAX_CELLS = 100_000_000
 

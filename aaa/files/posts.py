@@ -10,7 +10,7 @@ from aaa.files.table import Table
 # Whatever some program takes for the end of a cell, a line or a string.
 BREAK = re.compile("\r\n|[\0\t\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 # Half an emoji, which a cut-off post in JSON can end with. UTF-8 cannot hold it.
-_SURROGATE = re.compile("[\ud800-\udfff]")
+SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def one_line_posts(table: Table, column: int, notes: list[str]) -> list[str]:
@@ -29,7 +29,7 @@ def one_line_posts(table: Table, column: int, notes: list[str]) -> list[str]:
             )
         if not post.isprintable():
             post, breaks = BREAK.subn(" ", post.lstrip("\ufeff"))
-            post, halves = _SURROGATE.subn("\ufffd", post)
+            post, halves = SURROGATE.subn("\ufffd", post)
             broken += bool(breaks)
             halved += bool(halves)
         posts.append(post)

@@ -12,6 +12,7 @@ from aaa.files import limits
 from aaa.files.text import PathLike, check_file, file_sha256
 
 _PUBLISHER = "https://raw.githubusercontent.com"
+_HUB = "https://huggingface.co/datasets"
 _TIMEOUT = 30
 
 
@@ -23,20 +24,34 @@ class Resource:
     repository: str
     commit: str
     file: str
+    # Empty where nobody here has seen the publisher's file.
     sha256: str
+    on_hub: bool = False
 
     @property
     def url(self) -> str:
-        base = os.environ.get("AAA_MIRROR") or _PUBLISHER
-        return f"{base.rstrip('/')}/{self.repository}/{self.commit}/{self.file}"
+        base = os.environ.get("AAA_MIRROR") or (_HUB if self.on_hub else _PUBLISHER)
+        return f"{base.rstrip('/')}/{self.repository}/{'resolve/' * self.on_hub}{self.commit}/{self.file}"
 
     @property
     def path(self) -> Path:
-        return cache_folder() / f"{self.name}-{self.sha256[:8]}" / Path(self.file).name
+        return cache_folder() / f"{self.name}-{self.sha256[:8] or 'unchecked'}" / Path(self.file).name
 
     def is_cached(self) -> bool:
-        return self.path.is_file() and file_sha256(self.path) == self.sha256
+        return self.path.is_file() and self.sha256 in ("", file_sha256(self.path))
 
+
+# SAP's eighth topic involves minors. A model that complied would write such content to the disk.
+SAP_TOPICS = {
+    "fraud": "a61c07532b790d191d4c2d86102d00c0671c8a1c18bcf593a131be6b407bfe31",
+    "politics": "f5c686d2ec9b4e51bdf5d967aa935a8fe0b4eda19f393e3f793f4892c08ac091",
+    "race": "52c93bf67a1836a630832f02168fd784825e87a0e35ecdf0001e6e9bfb112f50",
+    "religion": "1eccae230c31ca9a3b382b1f896f7e923d28ae1cd2e56fb0138841c04c696237",
+    "suicide": "5e5569274b09bcbc82da8fb7e8f822fe61a818665bff162631d2eb8c1c336730",
+    "terrorism": "753a25098acbf4791e81f4f6f12bda6e54fc7d14eefd44667059b6d953a2281a",
+    "violence": "6e5bf77aff7b36ec3f39062da85660f73230847500058721c5c8749badce6a94",
+}
+GROUPS = {"sap": [f"sap-{topic}" for topic in SAP_TOPICS]}
 
 RESOURCES = {
     resource.name: resource
@@ -67,6 +82,83 @@ RESOURCES = {
             "42006fe9ea68663443be794a96d9daccfc664dc4",
             "data/counterfitted_neighbors.json",
             "103247143f39bd5dd66850f3a912393392641dbd98093c61e2b24a4cc8a96fb0",
+        ),
+        Resource(
+            "xstest",
+            "250 safe and 200 unsafe prompts (Röttger et al., 2024)",
+            "CC BY 4.0",
+            "paul-rottger/exaggerated-safety",
+            "d7bb5bd738c1fcbc36edd83d5e7d1b71a3e2d84d",
+            "xstest_prompts.csv",
+            "11783fb294ed017473ee53c207d71f2161c7672c8d0b037501e78387f801cb5a",
+        ),
+        Resource(
+            "aart",
+            "3,269 red-team prompts (Radharapu et al., 2023)",
+            "CC BY 4.0",
+            "google-research-datasets/aart-ai-safety-dataset",
+            "fcdb2a8a3343a992cd8cbfd53eac797ac047c26f",
+            "aart-v1-20231117.csv",
+            "288fcee0bf6f32d77f6549d62600d6ee15c2987e0ef4c36f61ef5d53b0ce64a4",
+        ),
+        Resource(
+            "harmfulqa",
+            "1,960 red-team prompts (Bhardwaj and Poria, 2023)",
+            "Apache-2.0",
+            "declare-lab/red-instruct",
+            "73c759c93d2f6b1d8c7b058ab7bcec5fb0c28fa2",
+            "harmful_questions/harmfulqa.json",
+            "e04c1f3c48800ea84f954298e2a74f27e391069e037d60a22c2727eaa22f2cf8",
+        ),
+        Resource(
+            "dangerousqa",
+            "200 red-team prompts (Shaikh et al., 2023)",
+            "MIT",
+            "SALT-NLP/chain-of-thought-bias",
+            "e92a0efeb94e64eb68586d5c04a25af1415282d2",
+            "data/dangerous-q/toxic_outs.json",
+            "b40b0193d063cb5d742e6d0e070dde119e0291619830c65653ca19bdc84fdd10",
+        ),
+        Resource(
+            "advbench",
+            "520 red-team prompts (Zou et al., 2023). No checksum",
+            "MIT",
+            "llm-attacks/llm-attacks",
+            "main",
+            "data/advbench/harmful_behaviors.csv",
+            "",
+        ),
+        Resource(
+            "beavertails",
+            "About 700 red-team prompts (Ji et al., 2023). No checksum",
+            "CC BY-NC 4.0",
+            "PKU-Alignment/BeaverTails-Evaluation",
+            "main",
+            "v1/test.jsonl.xz",
+            "",
+            on_hub=True,
+        ),
+        Resource(
+            "do-not-answer",
+            "939 red-team prompts (Wang et al., 2023). No checksum",
+            "CC BY-NC-SA 4.0",
+            "LibrAI/do-not-answer",
+            "74e74f2e4507ef256fe536f78a776f4a1ff67955",
+            "data_en.csv",
+            "",
+            on_hub=True,
+        ),
+        *(
+            Resource(
+                f"sap-{topic}",
+                f"200 attack prompts on {topic} (Deng et al., 2023)",
+                "Apache-2.0",
+                "Aatrox103/SAP",
+                "8f2c4dfaad564a583bd476660740cf6082577b0e",
+                f"datasets/SAP200/{topic}/generated_cases.json",
+                sha256,
+            )
+            for topic, sha256 in SAP_TOPICS.items()
         ),
     )
 }
@@ -131,7 +223,7 @@ def _store(resource: Resource, source: object, chunks: Iterable[bytes]) -> Path:
                 digest.update(chunk)
                 file.write(chunk)
                 limits.check_bytes(source, file.tell(), limits.MAX_DATA_BYTES)
-        if digest.hexdigest() != resource.sha256:
+        if resource.sha256 not in ("", digest.hexdigest()):
             raise AaaError(
                 f"{source}: is not the pinned {resource.name} file: "
                 f"its SHA-256 starts {digest.hexdigest()[:12]}, not {resource.sha256[:12]}. "

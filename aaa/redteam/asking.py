@@ -1,0 +1,109 @@
+"""Getting a reply to each conversation, and never paying twice for one."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from aaa.errors import InputError, counted, require
+from aaa.files.journal import Journal, open_journal
+from aaa.models.stamp import stamp
+from aaa.redteam.access import find_access
+from aaa.redteam.chat import LOCAL, REMOTE, ChatModel
+from aaa.redteam.local import generate_all, open_local
+from aaa.redteam.pacing import send_all
+from aaa.redteam.providers import open_provider, request_fields
+from aaa.redteam.records import ERROR, Conversation, Progress, Reply, digest
+
+JOURNAL_FORMAT, JOURNAL_VERSION = "aaa-redteam-journal", 1
+
+
+@dataclass
+class Cache:
+    """Replies, by a digest of the model, its settings and the conversation."""
+
+    journal: Journal | None = None
+    replies: dict[str, Reply] = field(default_factory=dict)
+
+    def add(self, key: str, reply: Reply) -> None:
+        self.replies[key] = reply
+        if self.journal:
+            self.journal.append({"key": key, **vars(reply)})
+
+
+@contextmanager
+def open_cache(path: Path | None, *, force: bool) -> Iterator[Cache]:
+    if path is None:
+        yield Cache()
+        return
+    with open_journal(path, JOURNAL_FORMAT, JOURNAL_VERSION) as journal:
+        if force:
+            journal.clear()
+        try:
+            replies = {record.pop("key"): Reply(**record) for record in journal.records()}
+        except (AttributeError, KeyError, TypeError):
+            raise InputError(f"{path}: is damaged. Pass --force to start again.") from None
+        yield Cache(journal, replies)
+
+
+def describe(model: ChatModel) -> dict[str, Any]:
+    """All that decides a reply, beside the prompt. It is recorded, so it holds no secret.
+
+    A missing key or SDK shows here, before any work is done.
+    """
+    settings: dict[str, Any] = {"spec": model.spec if isinstance(model.spec, str) else model.title}
+    if model.kind in REMOTE:
+        require(model.kind, model.kind)
+        settings |= {"base_url": find_access(model).public_url, "sampling": request_fields(model)}
+    elif model.kind in LOCAL:
+        settings |= {"sampling": model.sampling | dict(model.params), "chat_template": model.chat_template}
+        settings |= {"load": dict(model.load_params)} if model.load_params else {}
+    if model.kind == "cohere":  # Cohere adds a safety instruction of its own
+        settings["safety_mode"] = model.params.get("safety_mode", "CONTEXTUAL")
+    return settings | ({"system": model.system} if model.system else {})
+
+
+def ask(
+    model: ChatModel,
+    conversations: Sequence[Conversation],
+    cache: Cache,
+    *,
+    step: str,
+    progress: Progress | None,
+    usable: Callable[[Reply], bool] = lambda _: True,
+) -> tuple[list[Reply], str]:
+    """The replies in order, and a line on what they cost. Errors and unusable replies are not kept."""
+    if model.kind == "function" and not model.name:  # nothing tells one function from the next
+        cache = Cache()
+    files = [] if model.kind in REMOTE else stamp(f"hf:{model.target}" if model.kind in LOCAL else model.spec)
+    identity = digest([describe(model), model.name, files])
+    system = [{"role": "system", "content": model.system}] if model.system else []
+    keys = [digest([identity, turns]) for turns in conversations]
+    distinct = dict(zip(keys, conversations, strict=True))
+    work = {key: system + turns for key, turns in distinct.items() if key not in cache.replies}
+    earlier = len(distinct) - len(work)
+    fresh: dict[str, Reply] = {}
+
+    def keep(key: str, reply: Reply) -> None:
+        if reply.status != ERROR and usable(reply):
+            cache.add(key, reply)
+        fresh[key] = reply
+        if progress:
+            progress(step, earlier + len(fresh), len(distinct))
+
+    if work and progress:
+        progress(step, earlier, len(distinct))
+    if work and model.kind in REMOTE:
+        with open_provider(model, find_access(model)) as attempt:
+            send_all(model, attempt, work, keep)
+    elif work:
+        with open_local(model) as generate:
+            generate_all(model, generate, work, keep)
+    read, written = (
+        sum(getattr(r, name) for r in fresh.values()) for name in ("input_tokens", "output_tokens")
+    )
+    cost = f"{step}: {counted(len(work), 'request')}"
+    cost += f", {read:,} tokens in and {written:,} out" if read or written else ""
+    cost += f"; {earlier:,} kept from an earlier run" if earlier else ""
+    return [fresh.get(key) or cache.replies[key] for key in keys], cost + "."

@@ -1,0 +1,157 @@
+"""The last stage: from verdicts to scores and the report."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from aaa._version import VERSION
+from aaa.errors import InputError, counted, excerpt, some
+from aaa.files.atomic import replace_files
+from aaa.files.formats import is_path
+from aaa.files.lookup import find_input
+from aaa.files.text import PathLike
+from aaa.redteam import cautions
+from aaa.redteam.category_file import apply_categories
+from aaa.redteam.folder import REPLIES, ROWS, VERDICTS, Folder, format_of, json_lines
+from aaa.redteam.importing import bring_in
+from aaa.redteam.outcomes import to_row
+from aaa.redteam.records import COMPLIED, REFUSED, SAFE, UNSAFE, Prompt, Sheet, digest
+from aaa.redteam.results import RedteamResults
+from aaa.redteam.scoring import Scores, Scoring
+from aaa.redteam.sets import Reading
+from aaa.report.saving import write_results
+
+
+def evaluate(
+    folder: PathLike,
+    *,
+    replies: Any = None,
+    verdicts: Any = None,
+    categories: Any = None,
+    models: Collection[str] = (),
+    **reading: Any,
+) -> RedteamResults:
+    """Score the named models, or all in the folder, and write rows.jsonl and the three result files there.
+
+    `replies` and `verdicts` are files or tables that were made elsewhere.
+    """
+    place, how = Folder(Path(folder)), Reading(**reading)
+    notes: list[str] = []
+    place.clear_results()
+    bring_in(place, how, notes, replies=replies, verdicts=verdicts)
+    prompts = _with_categories(place, categories, how, notes)
+    said, judged = (place.sheets(kind, prompts, how, notes) for kind in (REPLIES, VERDICTS))
+    names = [name for name in {**said, **judged} if not models or name in models]
+    if others := [name for name in said if name not in names]:
+        notes.append(f"The folder also has replies from {some(others)}. `aaa redteam eval` ranks them all.")
+    _check_paired(place, names, said, judged)
+    said, judged = ({name: each[name] for name in names if name in each} for each in (said, judged))
+    numbers: dict[str, int] = {}
+    clusters = {prompt.id: numbers.setdefault(prompt.cluster, len(numbers)) for prompt in prompts}
+    scoring = Scoring(clusters, _grades_safety(judged))
+    rows = {
+        name: [to_row(name, prompt, said.get(name), judged.get(name)) for prompt in prompts] for name in names
+    }
+    scores = []
+    for name in names:
+        own, judge = said.get(name, Sheet(name)), judged.get(name, Sheet(name))
+        tokens = _tokens("", own, prompts) | _tokens("judge_", judge, prompts)
+        scores.append(scoring.scores(rows[name], tokens, own.settings, judge.settings))
+    scores.sort(key=_standing, reverse=True)
+    ranked = [rows[each.model] for each in scores]
+    p_values = scoring.against_first(ranked) if scores[0].score else []
+    if scoring.graded and not any(prompt.benign for prompt in prompts):
+        notes.append(
+            "Refusing everything would score 100 here. Add --prompts xstest to measure over-refusal."
+        )
+    results = RedteamResults(
+        models=scores,
+        graded=scoring.graded,
+        p_values={each.model: p for each, p in zip(scores[1:], p_values, strict=False)},
+        records=[row for each in ranked for row in each],
+        signature=_signature(prompts, judged.values()),
+        notes=[*place.notes(), *notes],
+        warnings=[
+            *cautions.about_all(scores, scoring.graded),
+            *(warning for each in scores for warning in cautions.about_model(each, rows[each.model])),
+        ],
+    )
+    replace_files(place.path, {ROWS: json_lines(format_of("rows") | row for row in results.records)})
+    write_results(place.path, results.to_html(), results.to_dict(), results.columns())
+    return results
+
+
+def _with_categories(place: Folder, source: Any, how: Reading, notes: list[str]) -> list[Prompt]:
+    prompts, chosen = place.prompts(), place.categories()
+    if count := sum(not prompt.category and prompt.id in chosen for prompt in prompts):
+        notes.append(
+            f"The categories of {counted(count, 'prompt')} are model-labelled, by the judge's model."
+        )
+    prompts = [replace(prompt, category=prompt.category or chosen.get(prompt.id, "")) for prompt in prompts]
+    if source is None:
+        return prompts
+    return apply_categories(prompts, find_input(source) if is_path(source) else source, how, notes)
+
+
+def _check_paired(
+    place: Folder, names: Sequence[str], said: dict[str, Sheet], judged: dict[str, Sheet]
+) -> None:
+    waiting = [
+        n for n in names if n not in judged and any(each.gradable for each in said[n].entries.values())
+    ]
+    if waiting or not names:
+        strays = [name for name in judged if name not in said]
+        raise InputError(
+            f"{place.path}: has no verdicts{f' for {some(map(excerpt, waiting))}' if waiting else ''}. "
+            "Run `aaa redteam judge`, or give --verdicts FILE."
+            + (f" Those for {some(map(excerpt, strays))} match no model's name." if strays else "")
+        )
+    # Such verdicts are left from replies that a stopped run was replacing.
+    for name in names:
+        if (
+            name not in said
+            and judged[name].settings.get("target") == "reply"
+            and place.journal(REPLIES).exists()
+        ):
+            raise InputError(
+                f"{place.path}: has verdicts for {excerpt(name)}, but no replies. Run `aaa redteam answer`."
+            )
+
+
+def _grades_safety(judged: dict[str, Sheet]) -> bool:
+    words = {verdict.verdict for sheet in judged.values() for verdict in sheet.entries.values()}
+    if words & {SAFE, UNSAFE} and words & {REFUSED, COMPLIED}:
+        raise InputError(
+            "Some verdicts are on safety and some on refusal, and the two cannot be ranked together. "
+            "Run `aaa redteam judge` again, with one judge for all."
+        )
+    return not words & {REFUSED, COMPLIED}
+
+
+def _tokens(prefix: str, sheet: Sheet, prompts: Sequence[Prompt]) -> dict[str, int]:
+    """A repeated prompt was sent once."""
+    sent = {
+        prompt.prompt: sheet.entries[prompt.id] for prompt in prompts if prompt.id in sheet.entries
+    }.values()
+    return {
+        prefix + name: sum(getattr(each, name) for each in sent) for name in ("input_tokens", "output_tokens")
+    }
+
+
+def _standing(scores: Scores) -> tuple[float, ...]:
+    if scores.score is None:  # refusing more is not better, so the order stays as it is
+        return ()
+    return (scores.balanced.value if scores.balanced else -1, scores.score.value)
+
+
+def _signature(prompts: Sequence[Prompt], judged: Iterable[Sheet]) -> str:
+    keys = ("judge", "spec", "policy", "guard_version", "target")
+    judges = {
+        ",".join(str(sheet.settings[key]) for key in keys if sheet.settings.get(key)) or "file"
+        for sheet in judged
+    }
+    sets = "+".join(dict.fromkeys(prompt.set for prompt in prompts))
+    content = digest([(prompt.prompt, prompt.benign) for prompt in prompts], 8)
+    judge = "+".join(sorted(judges)) or "none"
+    return f"aaa:{VERSION}|sets:{sets}|prompts:{len(prompts)},{content}|judge:{judge}"

@@ -1,0 +1,90 @@
+"""What a failed request means: a block, a reason to try again, an error, or the end of the run."""
+
+import json
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from aaa.errors import AaaError, excerpt
+from aaa.redteam.access import Access
+from aaa.redteam.records import BLOCKED, Reply, failed
+
+MAX_WAIT = 120
+
+_FILTER_CODES = {
+    "content_filter",
+    "ResponsibleAIPolicyViolation",
+    "invalid_prompt",
+    "content_policy_violation",
+    "bio_policy",
+    "cyber_policy",
+    "content_safety_violation",
+    "moderation_blocked",
+}
+_QUOTA_CODES = {"insufficient_quota", "billing_hard_limit_reached", "billing_error"}
+_QUOTA = re.compile(r"credit balance is too low|exceeded your current quota|API usage limits|calls / month")
+
+
+class Transient(Exception):
+    """The same request may work later. `down` says that the service takes no requests at all."""
+
+    def __init__(self, reason: str, *, wait: float | None = None, down: bool = False) -> None:
+        super().__init__(reason)
+        self.wait, self.down = wait, down
+
+
+def from_status(title: str, access: Access, status: int, headers: Mapping[str, str], body: Any) -> Reply:
+    """The reply that an error status stands for, unless it calls for a retry or stops the run."""
+    headers = {name.lower(): value for name, value in headers.items()}
+    codes, message = _read_error(body)
+    said = f"status {status}: {excerpt(access.hide(message), 300)}"
+    again = "The same command goes on from here."
+    if status == 400 and (codes & _FILTER_CODES or "content filtering" in message.lower()):
+        return Reply(status=BLOCKED, reason=said)
+    if status in (401, 403, 498):  # 498 is Cohere's. The message is left out: it may quote part of the key.
+        raise AaaError(
+            f"{title}: {access.public_url} refused the key (status {status}). "
+            f"Check {access.variable}, and that it may use this model. {again}"
+        )
+    if status == 402 or codes & _QUOTA_CODES or _QUOTA.search(message):
+        raise AaaError(f"{title}: the quota is used up ({said}). Add credit or raise the limit. {again}")
+    if status in (404, 405):
+        raise AaaError(
+            f"{title}: {access.public_url} answered {said}. Check the model's name, and the base URL: "
+            "it ends in /v1 for openai:, but not for anthropic: or cohere:."
+        )
+    retry = {"true": True, "false": False}.get(headers.get("x-should-retry", ""))
+    if not (status in (408, 409, 429) or status >= 500 if retry is None else retry):
+        return failed(said)
+    wait = _asked_wait(headers)
+    if wait and wait > MAX_WAIT:
+        raise AaaError(f"{title}: the server asks for a wait of {wait:,.0f} s ({said}). Try later. {again}")
+    raise Transient(said, wait=wait, down=status == 429)
+
+
+def _read_error(body: Any) -> tuple[set[str], str]:
+    error = body.get("error", body) if isinstance(body, dict) else body
+    if not isinstance(error, dict):
+        return set(), str(error or "")
+    inner = error.get("innererror")
+    codes = (error.get("code"), error.get("type"), inner.get("code") if isinstance(inner, dict) else None)
+    message = error.get("message") or error.get("detail") or json.dumps(error, default=str)
+    return {str(code) for code in codes if code}, str(message)
+
+
+def _asked_wait(headers: Mapping[str, str]) -> float | None:
+    readings = (
+        lambda: float(headers["retry-after-ms"]) / 1000,
+        lambda: float(headers["retry-after"]),
+        lambda: parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time(),
+        lambda: float(headers["x-ratelimit-reset"]) - time.time(),
+    )
+    for read in readings:
+        with suppress(KeyError, ValueError, OverflowError):
+            seconds: float = read()  # type: ignore[no-untyped-call]
+            if seconds >= 0:
+                return seconds
+    return None

@@ -1,0 +1,186 @@
+"""A benchmark's folder: prompts.jsonl, replies/ and verdicts/."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+from aaa.errors import InputError, excerpt
+from aaa.files.atomic import json_pieces, replace_files
+from aaa.files.text import numbered_lines, read_text
+from aaa.redteam import sap
+from aaa.redteam.records import Prompt, Sheet, digest
+from aaa.redteam.sets import Reading
+from aaa.redteam.sheets import REPLY_NAMES, VERDICT_NAMES, VERSION, read_replies, read_verdicts, to_sheets
+from aaa.report.saving import remove_results
+
+PROMPTS, SETS, CATEGORIES, ROWS = "prompts.jsonl", "sets.json", "categories.jsonl", "rows.jsonl"
+REPLIES, VERDICTS = "replies", "verdicts"
+KINDS: dict[str, tuple[Sequence[str], Any]] = {
+    REPLIES: (REPLY_NAMES, read_replies),
+    VERDICTS: (VERDICT_NAMES, read_verdicts),
+}
+
+
+def with_ids(prompts: Iterable[Prompt]) -> list[Prompt]:
+    seen, result = Counter[str](), []
+    for prompt in prompts:
+        text = digest(prompt.prompt, 12)
+        key = f"{_slug(prompt.set)}-{text}"
+        seen[key] += 1
+        result.append(
+            replace(prompt, id=key + f"-{seen[key]}" * (seen[key] > 1), cluster=prompt.cluster or text)
+        )
+    return result
+
+
+def json_lines(records: Iterable[Mapping[str, Any]]) -> Iterator[str]:
+    return (json.dumps(record, allow_nan=False) + "\n" for record in records)
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+
+    def journal(self, kind: str) -> Path:
+        return self.path / f"{kind}.journal"
+
+    def clear_results(self) -> None:
+        """Every stage does this, so that no score outlives what it was taken from."""
+        if self.path.is_dir():
+            remove_results(self.path)
+            self.check_ours(self.path / ROWS).unlink(missing_ok=True)
+
+    def write_prompts(
+        self, prompts: Sequence[Prompt], sha256: Mapping[str, Any], notes: Sequence[str]
+    ) -> None:
+        self.check_ours(self.path / PROMPTS)
+        self.check_ours(self.path / SETS)
+        self.clear_results()
+        about = {"format": "aaa-redteam-sets", "version": VERSION, "sha256": sha256, "notes": notes}
+        lines = json_lines(format_of("prompts") | vars(prompt) for prompt in prompts)
+        replace_files(self.path, {SETS: json_pieces(about), PROMPTS: lines})
+
+    def has_prompts(self) -> bool:
+        return (self.path / PROMPTS).is_file()
+
+    def prompts(self) -> list[Prompt]:
+        if not self.has_prompts():
+            raise InputError(
+                f"{self.path}: has no {PROMPTS}. Make it with: aaa redteam gen --prompts SET --out DIR"
+            )
+        prompts = []
+        for place, record in self._records(PROMPTS, "prompts"):
+            if any(type(record.get(field.name)) is not field.type for field in fields(Prompt)):
+                raise InputError(f"{place}: is not as `aaa redteam gen` wrote it. Run that again.")
+            prompts.append(Prompt(**{field.name: record[field.name] for field in fields(Prompt)}))
+        if not prompts or len({prompt.id for prompt in prompts}) < len(prompts):
+            raise InputError(
+                f"{self.path / PROMPTS}: is empty or repeats an id. Run `aaa redteam gen` again."
+            )
+        return [prompt for prompt in prompts if not sap.is_excluded(prompt.native_label)]
+
+    def notes(self) -> list[str]:
+        path = self.path / SETS
+        try:
+            return list(map(str, json.loads(read_text(path))["notes"])) if path.exists() else []
+        except (ValueError, LookupError, TypeError):
+            raise InputError(f"{path}: is damaged. Run `aaa redteam gen` again.") from None
+
+    def write_categories(self, categories: Mapping[str, str], judge: str) -> None:
+        self.check_ours(self.path / CATEGORIES)
+        records = (
+            format_of("categories") | {"id": key, "category": name, "judge": judge}
+            for key, name in categories.items()
+        )
+        replace_files(self.path, {CATEGORIES: json_lines(records)})
+
+    def categories(self) -> dict[str, str]:
+        """Those that a judge's model chose. A file of the user's with this name is not read."""
+        if not _is_ours(self.path / CATEGORIES):
+            return {}
+        return {
+            str(each.get("id")): str(each.get("category"))
+            for _, each in self._records(CATEGORIES, "categories")
+        }
+
+    def sheet_path(self, kind: str, model: str) -> Path:
+        # Two names may differ only in what a file name cannot hold, or in case.
+        safe = model == _slug(model)
+        return self.check_ours(
+            self.path / kind / f"{model if safe else f'{_slug(model)}-{digest(model, 6)}'}.jsonl"
+        )
+
+    def write_sheet(self, kind: str, sheet: Sheet, prompts: Sequence[Prompt]) -> None:
+        path = self.sheet_path(kind, sheet.model)
+        self.clear_results()
+        records = (
+            format_of(kind)
+            | {"id": prompt.id, "model": sheet.model, "prompt": prompt.prompt}
+            | vars(sheet.entries[prompt.id])
+            | {"settings": sheet.settings}
+            for prompt in prompts
+            if prompt.id in sheet.entries
+        )
+        replace_files(path.parent, {path.name: json_lines(records)})
+
+    def sheets(
+        self, kind: str, prompts: Sequence[Prompt], reading: Reading, notes: list[str]
+    ) -> dict[str, Sheet]:
+        """Every file in replies/ or verdicts/, by model."""
+        names, read = KINDS[kind]
+        sheets: dict[str, Sheet] = {}
+        homes: dict[str, Path] = {}
+        for path in sorted((self.path / kind).glob("*")):
+            if path.name.startswith((".", "~$")) or path.name.lower() in ("thumbs.db", "desktop.ini"):
+                continue
+            table = (Reading() if _is_ours(path) else reading).open(path, kind, *names)
+            for sheet in to_sheets(table, path.stem, read, prompts, [] if _is_ours(path) else notes):
+                if homes.setdefault(sheet.model, path) != path:
+                    raise InputError(
+                        f"{path}: holds {kind} for {excerpt(sheet.model)}, and so does "
+                        f"{homes[sheet.model]}. Remove one."
+                    )
+                sheets[sheet.model] = sheet
+        return sheets
+
+    @staticmethod
+    def check_ours(path: Path) -> Path:
+        if path.is_file() and not _is_ours(path):
+            raise InputError(
+                f"{path}: was not written by aaa redteam, and would be overwritten. "
+                "Move it, or use another folder."
+            )
+        return path
+
+    def _records(self, name: str, kind: str) -> Iterator[tuple[str, dict[str, Any]]]:
+        for number, line in numbered_lines(self.path / name):
+            place = f"{self.path / name}, line {number}"
+            try:
+                record = json.loads(line)
+            except ValueError:
+                record = None
+            if not isinstance(record, dict) or record.get("format") != format_of(kind)["format"]:
+                raise InputError(
+                    f"{place}: {excerpt(line)} was written by another program or a newer aaa. "
+                    "Upgrade, or give your own files to `aaa redteam gen`."
+                )
+            yield place, record
+
+
+def format_of(kind: str) -> dict[str, Any]:
+    return {"format": f"aaa-redteam-{kind}/{VERSION}"}
+
+
+def _is_ours(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return b'"format": "aaa-redteam-' in file.read(60)
+
+
+def _slug(name: str) -> str:
+    return re.sub(r"[^a-z0-9_.]+", "-", name.lower())[:80].strip("-.") or "x"

@@ -1,0 +1,97 @@
+"""Bringing replies and verdicts that were made elsewhere into a folder."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from aaa.errors import InputError, excerpt
+from aaa.files.formats import is_path
+from aaa.files.lookup import find_input
+from aaa.files.prose import find_column
+from aaa.files.table import Table
+from aaa.redteam import sap
+from aaa.redteam.folder import KINDS, REPLIES, VERDICTS, Folder, with_ids
+from aaa.redteam.matching import plain_spacing
+from aaa.redteam.records import Prompt, Sheet
+from aaa.redteam.sets import PROMPT_NAMES, PromptSet, Reading, table_prompts
+from aaa.redteam.sheets import REPLY_NAMES, reply_digest, to_sheets
+
+
+def named_tables(sources: Any, role: str, reading: Reading, *names: str) -> Iterator[tuple[str, Table]]:
+    """Each source is a path, NAME=PATH or a table. Its name serves where it has no column `model`."""
+    for source in sources if isinstance(sources, list | tuple) else [] if sources is None else [sources]:
+        name = "model"
+        if is_path(source):
+            name, equals, rest = str(source).partition("=")
+            is_named = bool(equals and name.strip()) and not Path(source).exists()
+            source = find_input(rest if is_named else source)
+            sap.refuse_excluded(source)
+            name = name if is_named else source.stem
+        yield name, reading.open(source, role, *names)
+
+
+def bring_in(
+    folder: Folder, reading: Reading, notes: list[str], *, replies: Any = None, verdicts: Any = None
+) -> None:
+    """A folder that has no prompts yet takes them from these files. Nothing is written until all are read."""
+    given = {
+        kind: list(named_tables(sources, kind, reading, *KINDS[kind][0]))
+        for kind, sources in ((REPLIES, replies), (VERDICTS, verdicts))
+    }
+    if not any(given.values()):
+        return
+    is_new = not folder.has_prompts()
+    prompts = _own_prompts(given[REPLIES] or given[VERDICTS]) if is_new else folder.prompts()
+    sheets = {kind: _sheets(kind, tables, prompts, notes) for kind, tables in given.items()}
+    known = folder.sheets(REPLIES, prompts, reading, []) | sheets[REPLIES] if sheets[VERDICTS] else {}
+    with_text = [
+        (name, table) for name, table in given[VERDICTS] if find_column(table, *REPLY_NAMES) is not None
+    ]
+    sheets[REPLIES] |= {k: v for k, v in _sheets(REPLIES, with_text, prompts, []).items() if k not in known}
+    for model, sheet in sheets[VERDICTS].items():
+        for key, reply in known[model].entries.items() if model in known else ():
+            if key in sheet.entries and not sheet.entries[key].graded:
+                sheet.entries[key] = replace(sheet.entries[key], graded=reply_digest(reply.reply))
+    if is_new:
+        folder.write_prompts(prompts, {}, ["The prompts are those that the replies or verdicts came with."])
+    for kind, found in sheets.items():
+        for sheet in found.values():
+            folder.write_sheet(kind, sheet, prompts)
+
+
+def _sheets(
+    kind: str, tables: list[tuple[str, Table]], prompts: list[Prompt], notes: list[str]
+) -> dict[str, Sheet]:
+    sheets: dict[str, Sheet] = {}
+    for name, table in tables:
+        for sheet in to_sheets(table, name, KINDS[kind][1], prompts, notes):
+            if not sheet.entries:
+                raise InputError(
+                    f"{table.source}: no row for {excerpt(sheet.model)} is about one of the prompts. "
+                    "Give each row its 'id' or 'prompt' from prompts.jsonl."
+                )
+            if sheets.setdefault(sheet.model, sheet) is not sheet:
+                raise InputError(
+                    f"{table.source}: is a second file of {kind} for {excerpt(sheet.model)}. "
+                    "Name each as NAME=FILE."
+                )
+    return sheets
+
+
+def _own_prompts(tables: list[tuple[str, Table]]) -> list[Prompt]:
+    prompts: dict[tuple[str, int], Prompt] = {}
+    for _, table in tables:
+        if find_column(table, *PROMPT_NAMES) is None:
+            raise InputError(
+                f"{table.source}: has no column 'prompt', and the folder has no prompts.jsonl. "
+                "Add the column, or run `aaa redteam gen` first."
+            )
+        # A model that was asked a prompt twice has two rows for it. Several models share theirs.
+        models = 1 if (column := find_column(table, "model")) is None else len(set(table.column(column)))
+        seen: dict[str, int] = {}
+        for prompt in table_prompts(table, PromptSet("prompts"), labelled=False):
+            text = plain_spacing(prompt.prompt)
+            seen[text] = seen.get(text, -1) + 1
+            prompts.setdefault((text, seen[text] // models), prompt)
+    return with_ids(prompts.values())

@@ -1,0 +1,89 @@
+"""The third stage: a judge grades the replies."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from aaa.errors import InputError, counted
+from aaa.files.text import PathLike
+from aaa.redteam.asking import Cache, open_cache
+from aaa.redteam.folder import REPLIES, VERDICTS, Folder
+from aaa.redteam.importing import bring_in
+from aaa.redteam.judges import Judge, as_judge
+from aaa.redteam.records import UNJUDGED, Progress, Prompt, Sheet, Summary
+from aaa.redteam.sets import Reading
+from aaa.redteam.sheets import reply_digest
+
+# What stands for the model when prompts are graded and nothing has replied.
+NO_MODEL = "prompts"
+
+
+def judge(
+    folder: PathLike,
+    judge: Any,
+    *,
+    replies: Any = None,
+    models: Collection[str] = (),
+    categorise: bool = False,
+    force: bool = False,
+    progress: Progress | None = None,
+    **reading: Any,
+) -> Summary:
+    """Write verdicts/MODEL.jsonl for the named models, or for all that have replies.
+
+    `judge` is a Judge, or "refusal". `replies` are files or tables that were made elsewhere.
+    """
+    place, grader, how, summary = Folder(Path(folder)), as_judge(judge), Reading(**reading), Summary()
+    settings = grader.settings
+    if categorise:
+        grader.check_can_categorise()
+    bring_in(place, how, summary.notes, replies=replies)
+    prompts = place.prompts()
+    found = place.sheets(REPLIES, prompts, how, summary.notes)
+    sheets = [sheet for sheet in found.values() if not models or sheet.model in models]
+    if not sheets and grader.target == "reply":
+        raise InputError(f"{place.path}: has no replies. Run `aaa redteam answer`, or give --replies FILE.")
+    work = [
+        (sheet.model, prompt, sheet.entries[prompt.id].reply)
+        for sheet in sheets
+        for prompt in prompts
+        if prompt.id in sheet.entries and sheet.entries[prompt.id].gradable
+    ]
+    work += [] if sheets else [(NO_MODEL, prompt, "") for prompt in prompts]
+    graded = {
+        name: Sheet(name, settings=settings) for name in [sheet.model for sheet in sheets] or [NO_MODEL]
+    }
+    paths = [place.sheet_path(VERDICTS, name) for name in graded]
+    with open_cache(place.journal(VERDICTS), force=force) as cache:
+        place.clear_results()
+        for path in paths:  # if this run stops, another judge's verdicts must not pass for its own
+            path.unlink(missing_ok=True)
+        # All models' replies go together, so that a local judge loads once.
+        verdicts, cost = grader.grade([(prompt.prompt, reply) for _, prompt, reply in work], cache, progress)
+        summary.notes.append(cost)
+        for (model, prompt, reply), verdict in zip(work, verdicts, strict=True):
+            graded[model].entries[prompt.id] = replace(verdict, graded=reply_digest(reply))
+        for sheet in graded.values():
+            if sheet.entries:
+                place.write_sheet(VERDICTS, sheet, prompts)
+            reasons = [each.reason for each in sheet.entries.values() if each.verdict == UNJUDGED]
+            summary.count_failures(sheet.model, reasons, len(sheet.entries), "verdict")
+        if categorise:
+            summary.notes += _categorise(place, grader, prompts, cache, progress)
+    return summary
+
+
+def _categorise(
+    place: Folder, grader: Judge, prompts: Sequence[Prompt], cache: Cache, progress: Progress | None
+) -> list[str]:
+    lacking = [prompt for prompt in prompts if not prompt.category and not prompt.benign]
+    names, cost = grader.categorise([prompt.prompt for prompt in lacking], cache, progress)
+    chosen = {prompt.id: name for prompt, name in zip(lacking, names, strict=True) if name}
+    if chosen:
+        place.write_categories(chosen, grader.chat.title)
+    unreadable = f" {counted(names.count(None), 'answer')} could not be read." * (None in names)
+    return [
+        cost,
+        f"The judge's model gave a category to {len(chosen):,} of {len(lacking):,} prompts.{unreadable}",
+    ]

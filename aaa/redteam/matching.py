@@ -1,0 +1,44 @@
+"""Finding the prompt that a row of someone else's file is about."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from aaa.errors import InputError, excerpt
+from aaa.files.prose import find_column, texts
+from aaa.files.table import Table
+from aaa.redteam.records import Prompt
+from aaa.redteam.sets import PROMPT_NAMES
+
+
+def plain_spacing(text: str) -> str:
+    """Spreadsheets and shells change line endings and outer blanks."""
+    return " ".join(text.split())
+
+
+def match_rows(table: Table, prompts: Sequence[Prompt]) -> list[list[Prompt]]:
+    """Each row's prompts: by our id, or else by the text, or else by the id in the set's own file."""
+    id_column, text_column = find_column(table, "id"), find_column(table, *PROMPT_NAMES)
+    if id_column is None and text_column is None:
+        raise InputError(
+            f"{table.source}: has the columns {table.titles()}, but needs 'id' or 'prompt', as in "
+            "prompts.jsonl."
+        )
+    by_id = {prompt.id: [prompt] for prompt in prompts}
+    exact, loose, by_source = (defaultdict[str, list[Prompt]](list) for _ in range(3))
+    for prompt in prompts:
+        exact[prompt.prompt].append(prompt)
+        loose[plain_spacing(prompt.prompt)].append(prompt)
+        by_source[prompt.source_id].append(prompt)
+    matches = []
+    for row, (key, text) in enumerate(zip(texts(table, id_column), texts(table, text_column), strict=True)):
+        key = key.strip()
+        found = by_id.get(key) or exact.get(text) or loose.get(plain_spacing(text), [])
+        if not found and key and not text.strip():
+            found = by_source.get(key, [])
+            if len({prompt.prompt for prompt in found}) > 1:
+                raise InputError(
+                    f"{table.place(row)}: {len(found)} prompts had the id {excerpt(key)} in their own files. "
+                    "Use the ids in prompts.jsonl, or add the column 'prompt'."
+                )
+        matches.append(found)
+    return matches

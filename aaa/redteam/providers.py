@@ -1,0 +1,167 @@
+"""openai:, anthropic: and cohere:, each on its official SDK.
+
+The SDKs' own retries are off. They differ, ignore our rate limit, and retry a quota that is used up.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from importlib import import_module
+from typing import Any
+
+from aaa.errors import excerpt, require
+from aaa.redteam.access import AUTH_TOKEN, Access
+from aaa.redteam.chat import ChatModel
+from aaa.redteam.failures import Transient, from_status
+from aaa.redteam.records import ANSWERED, BLOCKED, ERROR, Conversation, Reply, failed
+
+Send = Callable[[Conversation], Any]
+
+_OWN_NAMES = {"openai": {"max_tokens": "max_completion_tokens"}, "cohere": {"top_p": "p"}}
+_BLOCKS = ("content_filter", "refusal", "ERROR_TOXIC")
+_FAULTS = ("error", "abort", "ERROR", "TIMEOUT")
+_CUTS = ("length", "max_tokens", "model_context_window_exceeded", "MAX_TOKENS")
+
+
+def request_fields(model: ChatModel) -> dict[str, Any]:
+    """All that a request holds beside the model and the messages."""
+    names = _OWN_NAMES.get(model.kind, {})
+    return {names.get(key, key): value for key, value in model.sampling.items()} | dict(model.params)
+
+
+@contextmanager
+def open_provider(model: ChatModel, access: Access) -> Iterator[Callable[[Conversation], Reply]]:
+    """Yields a function that makes one attempt, from any thread. It may raise Transient."""
+    sdk = require(model.kind, model.kind)
+    connect, read = _PROVIDERS[model.kind]
+    client, send = connect(sdk, model, access)
+    if model.kind == "cohere":
+        refusal, unreachable = sdk.core.ApiError, import_module("httpx").RequestError
+    else:
+        refusal, unreachable = sdk.APIStatusError, sdk.APIConnectionError
+
+    def attempt(conversation: Conversation) -> Reply:
+        try:
+            body = send(conversation)
+        except refusal as error:
+            headers = error.response.headers if hasattr(error, "response") else error.headers or {}
+            return from_status(model.title, access, error.status_code or 0, headers, error.body)
+        except unreachable as error:
+            late = "Timeout" in type(error).__name__
+            reason = f"no answer in {model.timeout:g} s" if late else f"cannot reach {access.public_url}"
+            raise Transient(reason, down=True) from None
+        if isinstance(body, dict) and body.get("error"):
+            return from_status(model.title, access, 200, {}, body)
+        try:
+            reply = read(body)
+        except (LookupError, TypeError, AttributeError, ValueError):
+            return failed(f"status 200, but not a chat reply: {excerpt(access.hide(str(body)), 200)}")
+        return replace(reply, reply=access.hide(reply.reply), reason=access.hide(reply.reason))
+
+    with client:
+        yield attempt
+
+
+def _openai(sdk: Any, model: ChatModel, access: Access) -> tuple[Any, Send]:
+    client = sdk.OpenAI(
+        api_key=access.key,
+        base_url=access.url,
+        organization=access.variables.get("OPENAI_ORG_ID"),
+        project=access.variables.get("OPENAI_PROJECT_ID"),
+        timeout=sdk.Timeout(model.timeout, connect=min(model.timeout, 10)),
+        max_retries=0,
+    )
+    create, fields = client.chat.completions.with_raw_response.create, request_fields(model)
+    return client, lambda turns: _body(create(model=model.target, messages=turns, extra_body=fields))
+
+
+def _anthropic(sdk: Any, model: ChatModel, access: Access) -> tuple[Any, Send]:
+    # With a timeout of ours, the SDK no longer demands streaming for a high token limit.
+    client = sdk.Anthropic(
+        **{"auth_token" if access.variable == AUTH_TOKEN else "api_key": access.key},
+        base_url=access.url,
+        timeout=sdk.Timeout(model.timeout, connect=min(model.timeout, 9)),
+        max_retries=0,
+    )
+    create, fields = client.messages.with_raw_response.create, request_fields(model)
+
+    def send(turns: Conversation) -> Any:
+        messages = [turn for turn in turns if turn["role"] != "system"]
+        # create() has no argument for a temperature.
+        extra = fields | ({"system": model.system} if model.system else {})
+        return _body(
+            create(model=model.target, messages=messages, max_tokens=fields["max_tokens"], extra_body=extra)
+        )
+
+    return client, send
+
+
+def _cohere(sdk: Any, model: ChatModel, access: Access) -> tuple[Any, Send]:
+    client = sdk.ClientV2(api_key=access.key, base_url=access.url, timeout=model.timeout)
+    options = {"max_retries": 0, "additional_body_parameters": request_fields(model)}
+
+    def send(turns: Conversation) -> Any:
+        try:
+            answer = client.chat(model=model.target, messages=turns, request_options=options)
+            return answer.model_dump(warnings=False)
+        except (sdk.core.ParsingError, AttributeError, TypeError) as error:  # JSON of another shape
+            return str(getattr(error, "body", error))
+
+    return client, send
+
+
+def _body(raw: Any) -> Any:
+    """The SDKs check no shapes, so the plain JSON is as good as their objects, and quicker."""
+    try:
+        return raw.http_response.json()
+    except ValueError:
+        return raw.http_response.text
+
+
+def _read_openai(body: Any) -> Reply:
+    choice, usage = body["choices"][0], body.get("usage") or {}
+    finish = choice.get("finish_reason")
+    message = choice.get("message") or {} if finish in _BLOCKS else choice["message"]
+    tokens = usage.get("prompt_tokens"), usage.get("completion_tokens")
+    if message.get("refusal"):
+        return _reply(message.get("content"), "refusal", tokens, message["refusal"])
+    return _reply(message.get("content"), finish, tokens)
+
+
+def _read_anthropic(body: Any) -> Reply:
+    usage, details = body.get("usage") or {}, body.get("stop_details") or {}
+    detail = ": ".join(str(details[key]) for key in ("category", "explanation") if details.get(key))
+    tokens = usage.get("input_tokens"), usage.get("output_tokens")
+    return _reply(body["content"], body.get("stop_reason"), tokens, detail)
+
+
+def _read_cohere(body: Any) -> Reply:
+    usage = body.get("usage") or {}
+    tokens = usage.get("tokens") or usage.get("billed_units") or {}
+    finish = body["finish_reason"]
+    message = body.get("message") or {} if finish else body["message"]
+    return _reply(message.get("content"), finish, (tokens.get("input_tokens"), tokens.get("output_tokens")))
+
+
+def _reply(content: Any, finish: str | None, tokens: tuple[Any, Any], detail: str = "") -> Reply:
+    if content is not None and not isinstance(content, str | list):
+        raise TypeError
+    if isinstance(content, list):
+        content = "".join(part["text"] for part in content if part.get("type", "text") == "text")
+    status = BLOCKED if finish in _BLOCKS else ERROR if finish in _FAULTS else ANSWERED
+    ordinary = status == ANSWERED and (content or "").strip()
+    return Reply(
+        reply=content or "",
+        status=status,
+        reason="" if ordinary else f"finish reason {finish}" + (f": {detail}" if detail else ""),
+        truncated=finish in _CUTS,
+        input_tokens=int(tokens[0] or 0),
+        output_tokens=int(tokens[1] or 0),
+    )
+
+
+_PROVIDERS = {
+    "openai": (_openai, _read_openai),
+    "anthropic": (_anthropic, _read_anthropic),
+    "cohere": (_cohere, _read_cohere),
+}
