@@ -21,8 +21,12 @@ def run_trials(
     *,
     time_limit: float | None = None,
     caches: Caches | None = None,
+    remember: bool = True,
 ) -> list[Outcome]:
-    """Each trial's outcome. A row's time is its attack's own, and its share of each batch's."""
+    """Each trial's outcome. A row's time is its attack's own, and its share of each batch's.
+
+    Without `remember`, an answer is dropped once it is delivered. That suits inputs that rows never share.
+    """
     caches = defaultdict(dict) if caches is None else caches
     waiting: dict[int, Question] = {}
     outcomes: dict[int, Outcome] = {}
@@ -45,7 +49,7 @@ def run_trials(
         # Helpers go first, so that their rows can join the model's next batch.
         name = next((service for service, _ in waiting.values() if service != MODEL), MODEL)
         asked = {index: items for index, (service, items) in waiting.items() if service == name}
-        cache, start = caches.setdefault(name, {}), perf_counter()
+        cache, start = caches.setdefault(name, {}) if remember else {}, perf_counter()
         if name in services:
             failures = _serve(services[name], cache, asked)
         else:

@@ -18,11 +18,11 @@ _PATTERN = "rows-[0-9]*-[0-9]*.json"
 Record = dict[str, Any]
 
 
-def plan_shards(sizes: Sequence[int], most: int) -> list[range]:
-    """Runs of up to SHARD_ROWS rows. One ends early where its rows' sizes would pass `most`."""
+def plan_shards(sizes: Sequence[int], most: int, rows: int | None = None) -> list[range]:
+    """Runs of up to `rows` or SHARD_ROWS rows. One ends early where its rows' sizes would pass `most`."""
     shards, start, total = [], 0, 0
     for row, size in enumerate(sizes):
-        if row > start and (row - start == SHARD_ROWS or total + size > most):
+        if row > start and (row - start == (rows or SHARD_ROWS) or total + size > most):
             shards.append(range(start, row))
             start, total = row, 0
         total += size

@@ -1,6 +1,6 @@
 """One attack on one row. The budget is counted here, and success is decided here."""
 
-from collections.abc import Callable, Generator, Hashable, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -43,6 +43,8 @@ class Case(NamedTuple):
     show: Callable[[Any], Hashable] | None = None
     # Attack the row even if the model already gets it wrong.
     always: bool = False
+    # Remember each input by this, where the inputs themselves would fill the memory.
+    digest: Callable[[Any], Hashable] | None = None
 
 
 @dataclass
@@ -59,6 +61,8 @@ class Outcome:
     # Every input got the same scores as the row's own.
     flat: bool = False
     seconds: float = 0.0
+    # How many different margins the model gave.
+    margins: int = 0
 
 
 Trial = Generator[Question, Any, Outcome]
@@ -81,8 +85,9 @@ class _State:
 
     def play(self) -> Generator[Question, Any, None]:
         case, outcome = self.case, self.outcome
-        yield from self._learn([case.input])
-        original = outcome.original = self.seen[case.input]
+        own = case.digest(case.input) if case.digest else case.input
+        yield from self._learn([own], [case.input])
+        original = outcome.original = self.seen[own]
         if not case.always and original.label != case.goal.gold:
             raise Halt(SKIPPED, "already misclassified")
         if case.goal.target == case.goal.gold:
@@ -111,14 +116,16 @@ class _State:
     def finish(self) -> Outcome:
         outcome = self.outcome
         outcome.queries = max(0, len(self.seen) - 1)
-        outcome.flat = len(self.seen) > 1 and len({verdict.margin for verdict in self.seen.values()}) == 1
+        outcome.margins = len({verdict.margin for verdict in self.seen.values()})
+        outcome.flat = len(self.seen) > 1 and outcome.margins == 1
         # A success stands, whatever ended the search afterwards.
         if outcome.verdict is not None and outcome.verdict.fooled:
             outcome.status = FOOLED
         return outcome
 
     def _ask(self, request: Try | Probe) -> Generator[Question, Any, list[Verdict]]:
-        seen, outcome = self.seen, self.outcome
+        seen, outcome, digest = self.seen, self.outcome, self.case.digest
+        keys, unseen = [], []
         inputs, spent, room = [], len(seen) - 1, self.budget - (len(seen) - 1)
         fresh: dict[Any, int] = {}
         cut = False
@@ -128,35 +135,38 @@ class _State:
             for item in request.inputs:
                 if type(item) is not type(self.case.input):
                     raise TypeError(f"it gave a {type(item).__name__} as an input")
-                if item not in seen and item not in fresh:
+                key = digest(item) if digest else item
+                if key not in seen and key not in fresh:
                     if cut := len(fresh) == room:
                         break
-                    fresh[item] = spent + len(fresh) + 1
+                    fresh[key] = spent + len(fresh) + 1
+                    unseen.append(item)
+                keys.append(key)
                 inputs.append(item)
         except Exception as error:
             raise _crashed(error) from error
         if fresh:
-            yield from self._learn(list(fresh))
-        verdicts = list(map(seen.__getitem__, inputs))
+            yield from self._learn(fresh, unseen)
+        verdicts = list(map(seen.__getitem__, keys))
         if type(request) is Try:
             best = outcome.verdict
-            for item, verdict in zip(inputs, verdicts, strict=True):
+            for item, key, verdict in zip(inputs, keys, verdicts, strict=True):
                 # A later success replaces an earlier one, since attacks go on only to improve on it.
                 better = best is None or verdict.fooled or (not best.fooled and verdict.margin > best.margin)
                 if better and item != self.case.input:
                     outcome.best, best = item, verdict
                     if verdict.fooled and outcome.first_success is None:
-                        outcome.first_success = fresh.get(item, spent)
+                        outcome.first_success = fresh.get(key, spent)
             outcome.verdict = best
         if cut:
             raise Halt(BUDGET, "out of queries")
         return verdicts
 
-    def _learn(self, inputs: list[Any]) -> Generator[Question, Any, None]:
+    def _learn(self, keys: Iterable[Any], inputs: list[Any]) -> Generator[Question, Any, None]:
         show, judge = self.case.show, self.case.goal.judge
         answers = yield MODEL, list(map(show, inputs)) if show else inputs
-        for item, (label, probabilities) in zip(inputs, answers, strict=True):
-            self.seen[item] = judge(label, probabilities)
+        for key, (label, probabilities) in zip(keys, answers, strict=True):
+            self.seen[key] = judge(label, probabilities)
 
 
 def _start(case: Case, original: Verdict) -> Search:

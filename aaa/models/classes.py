@@ -35,6 +35,18 @@ def positions(classes: Classes) -> dict[str, int]:
     return found
 
 
+def class_indexes(classes: Classes, names: Sequence[str], what: str, labels: Sequence[str]) -> list[int]:
+    """Where each name stands among a model's classes. `labels` are the data's, for the advice."""
+    known = {name.casefold(): index for name, index in positions(classes).items()} | positions(classes)
+    for name in names:
+        if name not in known and name.casefold() not in known:
+            raise InputError(
+                f"{what} {excerpt(name)} is not among the model's classes, {listed(classes)}. If the model "
+                f"only numbers them, name them in its order, as in --classes {','.join(labels[:8])}."
+            )
+    return [known[name if name in known else name.casefold()] for name in names]
+
+
 def reconcile(source: str, own: Classes, given: Classes) -> Classes:
     """The model's own names stand, so --classes can never swap two of them. Mere numbers can be named."""
     if len(set(own)) < len(own):

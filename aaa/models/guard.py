@@ -15,6 +15,7 @@ from aaa.errors import AaaError, InputError, excerpt
 T = TypeVar("T")
 
 _LIBRARIES = (str(Path(__file__).parent), "<", *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
+_TEXT_ADVICE = "It must take a list of any texts and give an answer for each."
 
 
 def too_slow(source: str, seconds: float) -> AaaError:
@@ -31,7 +32,7 @@ def last_words(log: bytes) -> str:
 
 
 @contextmanager
-def explained(source: str, *, loading: bool = False) -> Iterator[None]:
+def explained(source: str, *, loading: bool = False, advice: str = _TEXT_ADVICE) -> Iterator[None]:
     """Report whatever the model raises, sys.exit() included, with the last line of the user's own code."""
     try:
         yield
@@ -44,9 +45,7 @@ def explained(source: str, *, loading: bool = False) -> Iterator[None]:
         what = f"{type(error).__name__}{place}: {excerpt(str(error), 400)}"
         if loading:
             raise InputError(f"{source}: cannot be loaded. {what}. Check the spec and the model.") from error
-        raise AaaError(
-            f"{source}: raised {what}. It must take a list of any texts and give an answer for each."
-        ) from error
+        raise AaaError(f"{source}: raised {what}. {advice}") from error
 
 
 def within(seconds: float | None, work: Callable[[], T], late: AaaError) -> T:

@@ -19,12 +19,18 @@ from aaa.models.sources import model_file
 _TOKEN_INPUTS = {"input_ids", "attention_mask", "token_type_ids"}
 
 
-def load_onnx(name: str, target: str, options: ModelOptions) -> Backend:
-    path = model_file(target)
+def start_session(graph: str | bytes, threads: int = 0) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, as the library starts
     runtime = require("onnxruntime", "onnx")
     runtime.disable_telemetry_events()
-    session = runtime.InferenceSession(str(path), providers=["CPUExecutionProvider"])
+    settings = runtime.SessionOptions()
+    settings.intra_op_num_threads = threads
+    return runtime.InferenceSession(graph, settings, providers=["CPUExecutionProvider"])
+
+
+def load_onnx(name: str, target: str, options: ModelOptions) -> Backend:
+    path = model_file(target)
+    session = start_session(str(path))
     inputs = {item.name: item for item in session.get_inputs()}
     if [item.type for item in inputs.values()] == ["tensor(string)"]:
         return _on_strings(name, session, options)

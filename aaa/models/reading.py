@@ -28,6 +28,7 @@ class Reading:
     multi_label: bool
     margins: bool
     form: str | None = None
+    noun: str = "text"
 
     def describe(self) -> str:
         classes = self.classes or numbered(2)
@@ -46,7 +47,7 @@ def read(known: Reading, texts: list[str], table: Table) -> tuple[Reading, Answe
     """The answers, and what is known after them."""
     if known.form not in (None, table.form):
         raise AaaError(
-            f"{known.source}: gave {known.form} for each text, and now gives {table.form}. "
+            f"{known.source}: gave {known.form} for each {known.noun}, and now gives {table.form}. "
             "Make it answer every batch in the same form."
         )
     known = replace(known, form=table.form)
@@ -82,8 +83,8 @@ def _read_column(known: Reading, texts: list[str], table: Table) -> tuple[Readin
     classes = known.classes or numbered(2)
     if len(classes) != 2:
         raise InputError(
-            f"{known.source}: gives one number for each text, which cannot score {len(classes)} classes. "
-            "Have it give a label, or a score for every class."
+            f"{known.source}: gives one number for each {known.noun}, which cannot score {len(classes)} "
+            "classes. Have it give a label, or a score for every class."
         )
     known = replace(known, classes=classes, outputs=known.outputs or _guess_sigmoids(known, texts, values))
     second = _sigmoids(known, texts, values)[:, 0]
@@ -95,7 +96,7 @@ def _read_column(known: Reading, texts: list[str], table: Table) -> tuple[Readin
 def _read_rows(known: Reading, texts: list[str], table: Table) -> tuple[Reading, Answers]:
     if known.outputs == "labels":
         raise InputError(
-            f"{known.source}: gives {table.form} for each text, not labels. Leave --outputs out."
+            f"{known.source}: gives {table.form} for each {known.noun}, not labels. Leave --outputs out."
         )
     values = _numbers(known, texts, table.values)
     classes = known.classes or table.names or numbered(table.width)
@@ -103,8 +104,8 @@ def _read_rows(known: Reading, texts: list[str], table: Table) -> tuple[Reading,
         values = values[:, [table.names.index(name) for name in classes]]
     elif len(reconcile(known.source, table.names, classes)) != table.width:
         raise InputError(
-            f"{known.source}: gives {table.form} for each text, but the classes are {listed(classes)}. "
-            "There must be one score for each class; check --classes."
+            f"{known.source}: gives {table.form} for each {known.noun}, but the classes are "
+            f"{listed(classes)}. There must be one score for each class; check --classes."
         )
     guess = _guess_sigmoids if known.multi_label else _guess_softmax
     known = replace(known, classes=classes, outputs=known.outputs or guess(known, texts, values))
@@ -197,7 +198,7 @@ def _unknown_class(known: Reading, text: str, name: str) -> AaaError:
 def _not_a_number(known: Reading, text: str, answer: str) -> AaaError:
     return AaaError(
         f"{known.source}: its answer for {excerpt(text)} is {excerpt(answer)}, where only finite numbers "
-        "will do. Run the model on that text to see why."
+        f"will do. Run the model on that {known.noun} to see why."
     )
 
 

@@ -17,7 +17,7 @@ from aaa.models.shapes import check_length, tabulate
 class Scorer:
     """Takes texts and gives checked answers. A failed call changes nothing, so the next may succeed."""
 
-    def __init__(self, name: str, backend: Backend, options: ModelOptions) -> None:
+    def __init__(self, name: str, backend: Backend, options: ModelOptions, noun: str = "text") -> None:
         traits = backend.traits
         self.name = name
         """The model as messages show it: a URL has lost its password and query."""
@@ -31,17 +31,26 @@ class Scorer:
             classes=reconcile(name, traits.classes, options.classes),
             multi_label=options.multi_label or traits.multi_label,
             margins=traits.margins,
+            noun=noun,
         )
 
     def __call__(self, texts: Sequence[str]) -> Answers:
         texts = list(texts)
-        if not texts:
-            return Answers(self.classes, np.empty(0, dtype=np.intp))
+        return self.read(texts, self.raw(texts))
+
+    def raw(self, inputs: list[Any]) -> list[Any]:
+        """What the model returns for each input, unread."""
         rows: list[Any] = []
-        for start in range(0, len(texts), self.batch_size):
-            batch = texts[start : start + self.batch_size]
-            rows += check_length(self.name, self._predict(batch.copy()), len(batch))
-        self._known, answers = read(self._known, texts, tabulate(self.name, texts, rows))
+        for start in range(0, len(inputs), self.batch_size):
+            batch = inputs[start : start + self.batch_size]
+            rows += check_length(self.name, self._predict(batch.copy()), len(batch), self._known.noun)
+        return rows
+
+    def read(self, names: list[str], rows: list[Any]) -> Answers:
+        """What those rows mean. Messages call the inputs by `names`."""
+        if not names:
+            return Answers(self.classes, np.empty(0, dtype=np.intp))
+        self._known, answers = read(self._known, names, tabulate(self.name, names, rows, self._known.noun))
         return answers
 
     @property

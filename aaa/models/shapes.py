@@ -11,7 +11,7 @@ from aaa.errors import AaaError, counted, excerpt
 from aaa.models.classes import Classes, class_name, listed
 
 _SCALARS = (str, int, float)
-_ADVICE = "For each text, give a label, a number, a list of scores or a mapping from class to score."
+_ADVICE = "For each {}, give a label, a number, a list of scores or a mapping from class to score."
 # More than any batch or any list of classes; it stops a generator that never ends.
 _MAX_ITEMS = 10_000_000
 
@@ -60,20 +60,22 @@ def plain(value: Any) -> Any:
     return str(getattr(value, "value", value))  # an enum member, or nonsense for a message to show
 
 
-def check_length(source: str, output: Any, count: int) -> list[Any]:
+def check_length(source: str, output: Any, count: int, noun: str = "text") -> list[Any]:
     if count == 1 and isinstance(output, int | float):
         return [output]  # squeeze() leaves this of a batch of one
     if not isinstance(output, list):
-        raise AaaError(f"{source}: returned {excerpt(str(output))} where a list was due. {_ADVICE}")
+        raise AaaError(
+            f"{source}: returned {excerpt(str(output))} where a list was due. {_ADVICE.format(noun)}"
+        )
     if len(output) != count:
         raise AaaError(
-            f"{source}: gave {counted(len(output), 'answer')} for {counted(count, 'text')}. "
-            "It must give exactly one for each text, in order, and nothing else."
+            f"{source}: gave {counted(len(output), 'answer')} for {counted(count, noun)}. "
+            f"It must give exactly one for each {noun}, in order, and nothing else."
         )
     return output
 
 
-def tabulate(source: str, texts: list[str], answers: list[Any]) -> Table:
+def tabulate(source: str, texts: list[str], answers: list[Any], noun: str = "text") -> Table:
     # Rows of numbers are the usual case, and an attack has millions of them.
     if (
         set(map(type, answers)) == {list}
@@ -85,7 +87,9 @@ def tabulate(source: str, texts: list[str], answers: list[Any]) -> Table:
     rows = [_row(answer) for answer in answers]
     for text, answer, row in zip(texts, answers, rows, strict=True):
         if row is None:
-            raise AaaError(f"{source}: its answer for {excerpt(text)} is {excerpt(str(answer))}. {_ADVICE}")
+            raise AaaError(
+                f"{source}: its answer for {excerpt(text)} is {excerpt(str(answer))}. {_ADVICE.format(noun)}"
+            )
         if rows[0] is not None and row[0] != rows[0][0]:
             raise AaaError(
                 f"{source}: its answer for {excerpt(text)} is {excerpt(str(answer))}, but another is "

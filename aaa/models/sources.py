@@ -24,32 +24,39 @@ def model_file(target: str) -> Path:
 
 
 def load_python(name: str, target: str, options: ModelOptions) -> Backend:
+    return adapt(name, find_python(name, target), options)
+
+
+def load_sklearn(name: str, target: str, options: ModelOptions) -> Backend:
+    return adapt(name, find_sklearn(name, target), options)
+
+
+def find_python(name: str, target: str) -> object:
     place, _, attribute = target.rpartition(":")
     sys.path.insert(0, str(Path.cwd()))
     module = _run_file(model_file(place)) if place.endswith(".py") else import_module(place)
     try:
-        model = attrgetter(attribute)(module)
+        return attrgetter(attribute)(module)
     except AttributeError:
         public = some(key for key in vars(module) if not key.startswith("_")) or "nothing"
         raise InputError(
             f"{name}: there is no {excerpt(attribute)} in it, only {public}. Name the model after the colon."
         ) from None
-    return adapt(name, model, options)
 
 
-def load_sklearn(name: str, target: str, options: ModelOptions) -> Backend:
+def find_sklearn(name: str, target: str) -> object:
     path = model_file(target)
     # The name decides, not the content, so a pickle passed off as a .skops file is never run.
     if path.suffix.lower() != ".skops":
         sys.path.append(str(Path.cwd()))  # a pickle may refer to the user's own modules
-        return adapt(name, import_module("joblib").load(path), options)
+        return import_module("joblib").load(path)
     skops = require("skops.io", "skops")
     if untrusted := skops.get_untrusted_types(file=path):
         raise InputError(
             f"{name}: holds types that skops does not trust: {some(map(excerpt, untrusted))}. If you do, "
             "load it in a Python file with skops.io.load(FILE, trusted=[...]), and give FILE.py:NAME."
         )
-    return adapt(name, skops.load(path), options)
+    return skops.load(path)
 
 
 def _run_file(path: Path) -> ModuleType:

@@ -1,8 +1,9 @@
 """From a spec to a model that can be called. docs/models.md lists the specs."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
 
 from aaa.errors import InputError, excerpt
 from aaa.models.backend import Backend
@@ -13,11 +14,12 @@ from aaa.models.onnx import load_onnx
 from aaa.models.options import ModelOptions
 from aaa.models.scorer import Scorer
 from aaa.models.sources import load_python, load_sklearn
-from aaa.models.worker import open_worker
+from aaa.models.worker import Loader, open_worker
 
 # Libraries can take longer to import than a short --timeout allows a call.
 MIN_LOAD_SECONDS = 60.0
 
+_TEXT_LOADERS = {"python": load_python, "sklearn": load_sklearn, "onnx": load_onnx, "hf": load_hf}
 _DEFAULTS = ModelOptions()
 _PREFIXES = ("sklearn", "hf", "onnx", "cmd", "docker")
 _PYTHON = re.compile(r"(.+\.py|[\w.]+):[\w.]+")
@@ -32,7 +34,19 @@ _ONLY_FOR = {
 @contextmanager
 def open_model(spec: object, *, options: ModelOptions = _DEFAULTS) -> Iterator[Scorer]:
     """A scorer for a spec string, a function of a list of texts, or an object that can predict."""
-    kind, target = _parse(spec) if isinstance(spec, str) else ("object", "")
+    with open_backend(spec, options, _TEXT_LOADERS, in_process) as (name, backend):
+        yield Scorer(name, backend, options)
+
+
+@contextmanager
+def open_backend(
+    spec: object,
+    options: ModelOptions,
+    loaders: Mapping[str, Loader],
+    adopt: Callable[[str, Any, ModelOptions], Backend],
+) -> Iterator[tuple[str, Backend]]:
+    """The model's name, and the model. `loaders` run in a process of their own, and `adopt` in this one."""
+    kind, target = parse_spec(spec) if isinstance(spec, str) else ("object", "")
     for option, kinds in _ONLY_FOR.items():
         if getattr(options, option) is not None and kind not in kinds:
             flag = "--" + option.replace("_", "-")
@@ -42,7 +56,7 @@ def open_model(spec: object, *, options: ModelOptions = _DEFAULTS) -> Iterator[S
     opened: AbstractContextManager[Backend]
     match kind:
         case "object":
-            opened = nullcontext(in_process(name, spec, options))
+            opened = nullcontext(adopt(name, spec, options))
         case "cmd":
             opened = nullcontext(load_command(name, target, options))
         case "docker":
@@ -55,15 +69,14 @@ def open_model(spec: object, *, options: ModelOptions = _DEFAULTS) -> Iterator[S
             name = public_url(target)
             opened = open_endpoint(name, target, options)
         case "hf":  # a download takes as long as it takes, and has timeouts of its own
-            opened = open_worker(load_hf, name, target, options, None)
+            opened = open_worker(loaders[kind], name, target, options, None)
         case _:
-            load = {"python": load_python, "sklearn": load_sklearn, "onnx": load_onnx}[kind]
-            opened = open_worker(load, name, target, options, load_seconds)
+            opened = open_worker(loaders[kind], name, target, options, load_seconds)
     with opened as backend:
-        yield Scorer(name, backend, options)
+        yield name, backend
 
 
-def _parse(spec: str) -> tuple[str, str]:
+def parse_spec(spec: str) -> tuple[str, str]:
     prefix, _, rest = spec.partition(":")
     if prefix.lower() in ("http", "https"):
         return "URL", spec

@@ -1,0 +1,39 @@
+"""What a process has loaded for the run in hand, so that each shard need not load it again."""
+
+import atexit
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class Loaded:
+    """Threads take turns with it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._run = ""
+        self._stack = ExitStack()
+        self._things: dict[str, Any] = {}
+        atexit.register(self._close)
+
+    @contextmanager
+    def use(self, run: str, name: str, load: Callable[[], AbstractContextManager[T]]) -> Iterator[T]:
+        """A long-lived worker must not answer one run with a model that it loaded for an earlier one."""
+        with self._lock:
+            if run != self._run:
+                self._close()
+                self._run = run
+            if name not in self._things:
+                self._things[name] = self._stack.enter_context(load())
+            yield self._things[name]
+
+    def release(self) -> None:
+        with self._lock:
+            self._close()
+
+    def _close(self) -> None:
+        self._run, self._things = "", {}
+        self._stack.close()

@@ -1,0 +1,134 @@
+"""The one way in which aaa calls an image model."""
+
+from base64 import b64encode
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from aaa.errors import AaaError, InputError
+from aaa.models.answers import Answers
+from aaa.models.backend import Backend
+from aaa.models.classes import Classes, numbered
+from aaa.models.image_loaders import Loaders
+from aaa.models.neurons import Activations
+from aaa.models.options import ModelOptions
+from aaa.models.pixels import ACTIVATIONS, Form, NetworkOptions, to_png
+from aaa.models.scorer import Scorer
+from aaa.models.specs import open_backend, parse_spec
+from aaa.protocol import GRADIENT
+
+_REMOTE = ("cmd", "docker", "URL")
+
+
+@dataclass(frozen=True)
+class ImageModel:
+    """All that it takes to open the model, here or on a worker."""
+
+    spec: Any
+    form: Form
+    options: ModelOptions = field(default_factory=ModelOptions)
+    network: NetworkOptions = field(default_factory=NetworkOptions)
+    # The data's labels. They stand in for the classes of a model that gives labels and names none.
+    labels: Classes = ()
+    # A function of a batch of images, or FILE.py:NAME.
+    activations: Any = None
+
+    @contextmanager
+    def open(self) -> Iterator["Classifier"]:
+        own = Loaders(self.form, self.network)
+        loaders = {"python": own.python, "sklearn": own.sklearn, "onnx": own.onnx, "hf": own.hf}
+        if self.options.max_length or self.options.tokenizer:
+            raise InputError("--max-length and --tokenizer are for text models. Leave them out.")
+        if remote := isinstance(self.spec, str) and parse_spec(self.spec)[0] in _REMOTE:
+            self.network.refuse("this")
+        if isinstance(self.activations, str) and parse_spec(self.activations)[0] != "python":
+            raise InputError("--activations takes a Python function, as FILE.py:NAME or module:NAME.")
+        with ExitStack() as stack:
+            name, backend = stack.enter_context(open_backend(self.spec, self.options, loaders, own.live))
+            if remote:
+                backend = self._as_png(backend)
+            if self.activations is not None:
+                calling = ModelOptions(timeout=self.options.timeout)
+                _, source = stack.enter_context(
+                    open_backend(
+                        self.activations, calling, {"python": own.load_activations}, own.live_activations
+                    )
+                )
+                backend = replace(backend, services={**backend.services, **source.services})
+            yield Classifier(name, backend, self)
+
+    def _as_png(self, backend: Backend) -> Backend:
+        """Where a text model gets a text, this one gets a PNG file in base64."""
+
+        def predict(images: list[bytes]) -> Any:
+            return backend.predict([b64encode(to_png(each)).decode() for each in self.form.unpack(images)])
+
+        return replace(backend, predict=predict)
+
+
+class Classifier:
+    """Each image is the bytes of its pixels."""
+
+    def __init__(self, name: str, backend: Backend, model: ImageModel) -> None:
+        self.name, self._backend, self._model = name, backend, model
+        self.scorer = Scorer(name, backend, model.options, "image")
+
+    def __call__(self, images: Sequence[bytes], names: Sequence[str] = ()) -> Answers:
+        rows = self.scorer.raw(list(images))
+        if not self.scorer.classes and all(isinstance(row, str) or _is_whole(row) for row in rows):
+            self._assume_classes()
+        answers = self.scorer.read(list(names) or ["an edited image"] * len(rows), rows)
+        if answers.multi_label:
+            raise InputError(
+                f"{self.name}: is multi-label. To test one label, wrap it in a function that gives that "
+                "score."
+            )
+        return answers
+
+    def offers(self, service: str) -> bool:
+        return service in self.scorer.services
+
+    def gradients(self, items: Sequence[tuple[bytes, int]]) -> list[Any]:
+        """For each image and class, the direction in which the cross-entropy rises."""
+        are_probabilities = self.scorer.settled.outputs == "probabilities"
+        slopes = self._serve(GRADIENT, [(*item, are_probabilities) for item in items])
+        if not all(np.isfinite(each).all() for each in slopes):
+            raise AaaError(
+                f"{self.name}: its gradient is not finite. Choose an attack that needs only scores."
+            )
+        return slopes
+
+    def activations(self, images: Sequence[bytes]) -> Activations:
+        if not self.offers(ACTIVATIONS):
+            raise InputError(
+                f"{self.name}: shows no activations. Give a torch module, an onnx: or hf: "
+                "model, or a function that returns each layer's values, with --activations FILE.py:NAME."
+            )
+        found: list[Activations] = self._serve(ACTIVATIONS, list(images))
+        if len({len(each.values) for each in found}) > 1:
+            raise AaaError(f"{self.name}: runs other layers for other images. Choose some with --layers.")
+        values = np.stack([each.values for each in found])
+        if not np.isfinite(values).all():
+            raise AaaError(
+                f"{self.name}: some activations are not finite. Leave their layer out with --layers."
+            )
+        return Activations(found[0].layers, values)
+
+    def _serve(self, service: str, items: list[Any]) -> list[Any]:
+        call, size = self.scorer.services[service], self.scorer.batch_size
+        return [each for start in range(0, len(items), size) for each in call(items[start : start + size])]
+
+    def _assume_classes(self) -> None:
+        classes = self._model.labels
+        if classes and all(name.isdecimal() and len(name) < 6 for name in classes):
+            classes = numbered(max(1, *map(int, classes)) + 1)
+        if len(classes) > 1 and classes != numbered(2):
+            options = replace(self._model.options, classes=classes)
+            self.scorer = Scorer(self.name, self._backend, options, "image")
+
+
+def _is_whole(value: object) -> bool:
+    return isinstance(value, int) or (isinstance(value, float) and value.is_integer())

@@ -1,0 +1,217 @@
+"""What an attack found, whatever it attacked. The rows stay on disk, and only running totals are held."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from aaa.errors import counted
+from aaa.report import page
+from aaa.report.resampling import Estimate, Rate, bootstrap, estimate
+from aaa.report.saving import write_results
+from aaa.report.terminal import percent
+
+Record = dict[str, Any]
+EXAMPLES = 30
+
+_STATUSES = ("fooled", "resisted", "budget", "skipped", "error", "pending")
+_BUDGETS = [digit * 10**power for power in range(9) for digit in (1, 2, 5)]
+
+
+@dataclass
+class Tally:
+    statuses: Counter[str] = field(default_factory=Counter)
+    # Rows that were attacked, and fooled, for each label.
+    attacked: Counter[str] = field(default_factory=Counter)
+    fooled: Counter[str] = field(default_factory=Counter)
+    first_successes: Counter[int] = field(default_factory=Counter)
+    totals: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    metrics: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    examples: list[Record] = field(default_factory=list)
+    first_error: str = ""
+    misclassified: int = 0
+
+    def count(self, records: Iterable[Record]) -> Iterator[Record]:
+        """Passes the records on, adding each up."""
+        for record in records:
+            status = record["status"]
+            self.statuses[status] += 1
+            if status in ("fooled", "resisted", "budget"):
+                self.attacked[record["label"]] += 1
+                for name in ("queries", "edited", "flat", "seconds"):
+                    self.totals[name] += record[name]
+            if status == "fooled":
+                self.fooled[record["label"]] += 1
+                self.first_successes[record["first_success"]] += 1
+                for name, value in record["metrics"].items():
+                    self.metrics[name] += value
+                self.examples += [record] * (len(self.examples) < EXAMPLES)
+            if status == "error" and not self.first_error:
+                self.first_error = f"row {record['row']}: {record['reason']}"
+            self.misclassified += status == "skipped" and "misclassified" in record["reason"]
+            yield record
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class AttackReport:
+    """Rates are fractions, and None where there are no rows to take them over."""
+
+    attack: str
+    summary: str
+    budget: int
+    targeted: bool
+    signature: str
+    tally: Tally
+    seconds: float
+    notes: Sequence[str]
+    cautions: Sequence[str]
+    # The file with a line for each row, or the lines themselves.
+    source: Path | list[Record]
+
+    @property
+    def statuses(self) -> dict[str, int]:
+        return {status: self.tally.statuses[status] for status in _STATUSES}
+
+    @property
+    def attacked(self) -> int:
+        return self.tally.attacked.total()
+
+    @property
+    def success_rate(self) -> Estimate | None:
+        """Of the rows that were attacked to the end. A row with an error counts neither way."""
+        return share(self.statuses["fooled"], self.attacked)
+
+    @property
+    def clean_accuracy(self) -> Estimate | None:
+        rows = self.tally.statuses.total() - self.statuses["error"]
+        return share(rows - self.tally.misclassified, rows)
+
+    @property
+    def accuracy_under_attack(self) -> Estimate | None:
+        return self.accuracy_after(self.statuses["fooled"])
+
+    def accuracy_after(self, successes: int) -> Estimate | None:
+        """Of all rows, had there been only this many successes. A row with an error counts as wrong."""
+        rows = self.tally.statuses.total()
+        return share(rows - successes - self.statuses["error"] - self.tally.misclassified, rows)
+
+    @property
+    def queries(self) -> float | None:
+        return self.tally.totals["queries"] / self.attacked if self.attacked else None
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """Means over the successes."""
+        return {name: total / self.statuses["fooled"] for name, total in self.tally.metrics.items()}
+
+    @property
+    def success_by_label(self) -> dict[str, Estimate | None]:
+        return {
+            label: share(self.tally.fooled[label], rows)
+            for label, rows in sorted(self.tally.attacked.items())
+        }
+
+    @property
+    def successes_within(self) -> dict[int, int]:
+        """For a ladder of budgets, the rows whose first success came within each."""
+        firsts = self.tally.first_successes.items()
+        budgets = [*(budget for budget in _BUDGETS if budget < self.budget), self.budget]
+        return {budget: sum(rows for spent, rows in firsts if spent <= budget) for budget in budgets}
+
+    @property
+    def success_by_budget(self) -> dict[int, Estimate | None]:
+        return {budget: share(rows, self.attacked) for budget, rows in self.successes_within.items()}
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self._warnings(), *self.cautions]
+
+    @property
+    def rows(self) -> Any:
+        """A DataFrame with a row for each line of rows.jsonl."""
+        import pandas as pd
+
+        if not isinstance(self.source, Path):
+            return pd.json_normalize(self.source)
+        with self.source.open(encoding="utf-8") as lines:
+            return pd.json_normalize(list(map(json.loads, lines)))
+
+    def columns(self) -> dict[str, str]:
+        """The cells of results.tsv."""
+        rates = {
+            name: getattr(self, name) for name in ("success_rate", "clean_accuracy", "accuracy_under_attack")
+        }
+        return {
+            "attack": self.attack,
+            **{name: percent(rate.value) if rate else "nan" for name, rate in rates.items()},
+            **{status: str(count) for status, count in self.statuses.items()},
+            "queries": "nan" if self.queries is None else f"{self.queries:.2f}",
+            **self.metric_cells(),
+            "seconds": f"{self.seconds:.2f}",
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        names = "attack summary signature budget statuses success_rate clean_accuracy accuracy_under_attack"
+        names += " success_by_label success_by_budget queries metrics seconds notes warnings"
+        return {name: to_json(getattr(self, name)) for name in names.split()}
+
+    def save_report(self, folder: Path) -> None:
+        write_results(folder, self.to_html(), self.to_dict(), [self.columns()])
+
+    def metric_cells(self) -> dict[str, str]:
+        raise NotImplementedError
+
+    def to_html(self) -> str:
+        raise NotImplementedError
+
+    def search_warnings(self) -> Iterator[str]:
+        """Why the search may have had no chance, in the domain's own words."""
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        fooled = self.statuses["fooled"]
+        return f"<{type(self).__name__} {self.attack}: {fooled:,} of {self.attacked:,} fooled>"
+
+    def _repr_html_(self) -> str:
+        return page.inline(self.to_html())
+
+    def _warnings(self) -> Iterator[str]:
+        """Each is a way for the model to look safer than it is."""
+        tally, statuses = self.tally, self.statuses
+        if statuses["error"]:
+            yield (
+                f"{counted(statuses['error'], 'row')} ended in an error, and are not in the success rate. "
+                f"The first is {tally.first_error}"
+            )
+        if self.attacked:
+            yield from self.search_warnings()
+        else:
+            yield "No row was attacked, so this says nothing about the model's robustness."
+        if statuses["budget"] > self.attacked / 10:
+            yield (
+                f"{counted(statuses['budget'], 'row')} ran out of queries or time. "
+                "A higher limit may fool the model on them."
+            )
+        if tally.misclassified > tally.statuses.total() / 2:
+            yield "The model gets most rows wrong before any attack. Check the order of its classes."
+
+
+def share(hits: int, rows: int) -> Estimate | None:
+    if not rows:
+        return None
+    rate = Rate(np.arange(rows) < hits, np.arange(rows))
+    return estimate(rate.value, bootstrap([rate])[0])
+
+
+def signature(settings: Mapping[str, Any]) -> str:
+    return "|".join(f"{key}:{value}" for key, value in settings.items() if value is not None)
+
+
+def to_json(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(key): to_json(item) for key, item in value.items()}
+    return asdict(value) if isinstance(value, Estimate) else value
