@@ -1,0 +1,83 @@
+"""aaa attack, when the attack is on images."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from aaa.cli import image_options
+from aaa.cli.base import note, show, warn, width, wrap
+from aaa.cli.options import F, option, several
+from aaa.cli.progress import bars
+from aaa.errors import InputError, excerpt
+from aaa.files.lookup import find_input
+
+if TYPE_CHECKING:
+    from aaa.image.results import ImageAttackResults
+
+
+def options() -> Callable[[F], F]:
+    return several(
+        option(
+            "--epsilon",
+            "Images: the most that a value may move, as a share of the range.  [default: "
+            "8/255; for simba, 1]",
+            metavar="SHARE",
+        ),
+        option(
+            "--param",
+            "Images: a parameter of the attack. Repeat it for several.",
+            multiple=True,
+            metavar="NAME=VALUE",
+        ),
+        image_options.images(),
+        image_options.network(),
+    )
+
+
+def run(file: str, out: Path, **given: Any) -> None:
+    from aaa.image.attacking import attack_images
+
+    params = {}
+    for pair in given.pop("param", ()):
+        name, equals, params[name] = pair.partition("=")
+        if not equals:
+            raise InputError(f"--param {excerpt(pair)}: give a name and a value, as in --param steps=100.")
+    with bars() as progress:
+        report = partial(progress, "Images")
+        results = attack_images(
+            find_input(file), out=out, params=params, progress=report, **image_options.stated(given)
+        )
+    note(*results.notes)
+    _show(results)
+    warn(results.warnings)
+    note(
+        f"Wrote adversarial.npz, adversarial/, rows.jsonl, results.tsv, report.json and report.html to {out}"
+    )
+    if results.statuses["error"]:
+        raise click.exceptions.Exit(1)
+
+
+def _show(results: "ImageAttackResults") -> None:
+    from aaa.image.distances import TITLES
+    from aaa.report.terminal import interval, percent, table
+
+    show(wrap(f"{results.attack}: {results.summary} {results.scope}") + "\n")
+    rates = {
+        "success rate" + " (a lower bound)" * results.inconclusive: results.success_rate,
+        "accuracy before": results.clean_accuracy,
+        "accuracy under attack": results.accuracy_under_attack,
+    }
+    rates |= {
+        f"accuracy after {budget:,} queries": rate
+        for budget, rate in list(results.accuracy_by_budget.items())[3:-1:3]
+    }
+    cells = results.columns()
+    rows = [[title, percent(rate.value), interval(rate)] for title, rate in rates.items() if rate]
+    rows += [["accuracy under attack", "inconclusive", ""]] * results.inconclusive
+    rows += [[TITLES.get(name, name), cells[name], ""] for name in ("queries", *results.metrics, "seconds")]
+    show(table([["Measure", "Value", "95% interval"], *rows], "<>>", width()))
+    show("\nRows: " + ", ".join(f"{count:,} {status}" for status, count in results.statuses.items() if count))
+    show(results.signature)

@@ -1,0 +1,197 @@
+"""The one reader for images and their labels."""
+
+import hashlib
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from aaa.errors import InputError, excerpt, some
+from aaa.files.cells import MISSING, to_cell, to_number
+from aaa.files.formats import is_path
+from aaa.files.text import check_file
+from aaa.image.arrays import MAX_PIXELS, MAX_VALUES, ImageLayout, check_size, settle
+from aaa.image.listings import list_folder, list_table
+from aaa.image.pictures import read_pictures, resize
+from aaa.models.classes import Classes, class_indexes, class_name
+from aaa.models.classifier import ImageModel
+from aaa.models.options import ModelOptions
+from aaa.models.pixels import Form, NetworkOptions, Pixels
+
+# Float32 holds an 8-bit level to far better than this, and float16 just about.
+_ON_GRID = 0.07
+
+
+@dataclass(frozen=True)
+class Images:
+    source: str
+    pixels: Pixels
+    form: Form
+    labels: Sequence[str]
+    notes: Sequence[str] = ()
+    files: Sequence[str] = ()
+    # The rows come class by class, so that the first few are no sample.
+    by_class: bool = False
+
+    @cached_property
+    def classes(self) -> Classes:
+        """The distinct labels, numbers in their order first and then names in theirs."""
+        return tuple(sorted(set(self.labels), key=lambda n: (to_number(n) is None, to_number(n) or 0, n)))
+
+    @cached_property
+    def sha256(self) -> str:
+        digest = hashlib.sha256(repr((self.pixels.shape, self.labels)).encode())
+        digest.update(self.pixels.data)
+        return digest.hexdigest()
+
+    @cached_property
+    def order(self) -> list[int]:
+        """The rows as --limit meets them. Folders take turns."""
+        if not self.by_class:
+            return list(range(len(self.pixels)))
+        seen, turns = Counter[str](), []
+        for label in self.labels:
+            seen[label] += 1
+            turns.append(seen[label])
+        return sorted(range(len(turns)), key=turns.__getitem__)
+
+    def name(self, row: int) -> str:
+        return self.files[row] if self.files else f"row {row}"
+
+    def golds(self, classes: Classes) -> list[int]:
+        """Each row's class, as an index among the model's."""
+        found = class_indexes(classes, self.classes, f"{self.source}: the label", self.classes)
+        return list(map(dict(zip(self.classes, found, strict=True)).__getitem__, self.labels))
+
+    def model(
+        self, spec: Any, calling: ModelOptions, network: NetworkOptions, activations: Any = None
+    ) -> ImageModel:
+        return ImageModel(spec, self.form, calling, network, self.classes, activations)
+
+
+def split_options(
+    caller: str, options: Mapping[str, Any]
+) -> tuple[ImageLayout, ModelOptions, NetworkOptions]:
+    """Keyword arguments, sorted into how to read the images, call the model, and feed it."""
+    left = dict(options)
+    layout, calling, network = (
+        {each.name: left.pop(each.name) for each in fields(kind) if each.name in left}
+        for kind in (ImageLayout, ModelOptions, NetworkOptions)
+    )
+    if left:
+        raise TypeError(f"{caller}() got unexpected keyword arguments: {some(sorted(left))}")
+    return ImageLayout(**layout), ModelOptions(**calling), NetworkOptions(**network)
+
+
+def read_images(data: Any, layout: ImageLayout, *, role: str = "data", labelled: bool = True) -> Images:
+    """From an .npz file, a folder, a table, a pair (x, y), or a mapping with x and y."""
+    source = str(data) if is_path(data) else role
+    if is_path(data) and Path(data).suffix.lower() in (".npz", ".npy"):
+        return _from_arrays(source, *_read_npz(Path(data), labelled), layout, labelled)
+    if isinstance(data, Mapping) and "x" in data:
+        return _from_arrays(source, data["x"], data.get("y"), layout, labelled)
+    if isinstance(data, tuple) and len(data) == 2:
+        return _from_arrays(source, data[0], data[1], layout, labelled)
+    if isinstance(data, list) or (hasattr(data, "ndim") and not hasattr(data, "columns")):
+        return _from_arrays(source, data, None, layout, labelled)
+    notes: list[str] = []
+    if is_folder := is_path(data) and Path(data).is_dir():
+        paths, labels = list_folder(Path(data), notes, labelled=labelled)
+    else:
+        paths, labels = list_table(data, layout, notes, labelled=labelled)
+    pixels = read_pictures(source, paths, layout.size, notes)
+    # Files have no form of their own, so the flags say what a function is to be given.
+    low, high = layout.pixel_range or (0, 255)
+    dtype = "uint8" if (low, high) == (0, 255) else "float32"
+    height, width, channels = pixels.shape[1:]
+    form = Form(
+        (height, width, channels), dtype, low, high, layout.layout or ("hw" if channels == 1 else "hwc")
+    )
+    return Images(
+        source, pixels, form, labels, _notes(source, pixels, form, notes), list(map(str, paths)), is_folder
+    )
+
+
+def _from_arrays(source: str, x: Any, y: Any, layout: ImageLayout, labelled: bool) -> Images:
+    pixels, form, moved = settle(source, to_array(source, x), layout)
+    notes = [f"rounded the values to 8 bits, by up to {moved:.2f} of a level"] * (moved > _ON_GRID)
+    if layout.size not in (None, form.shape[:2]):
+        check_size(source, len(pixels), (*layout.size, form.shape[2]))
+        pixels, form = resize(pixels, layout.size), replace(form, shape=(*layout.size, form.shape[2]))
+        notes.append(f"scaled and centre-cropped the images to {layout.size[0]}x{layout.size[1]}")
+    if labelled and y is None:
+        raise InputError(f"{source}: has no labels. Give the images and their labels, as (x, y).")
+    labels = _labels(source, to_array(source, y), len(pixels)) if labelled else []
+    return Images(source, pixels, form, labels, _notes(source, pixels, form, notes))
+
+
+def to_array(source: str, values: Any) -> Any:
+    try:
+        return np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
+    except ValueError:
+        raise InputError(f"{source}: the rows differ in shape. Give every image the same size.") from None
+
+
+def _notes(source: str, pixels: Pixels, form: Form, notes: list[str]) -> list[str]:
+    return [f"{source}: {note}" for note in (f"{len(pixels):,} x {form.describe()}", *notes)]
+
+
+def _labels(source: str, y: Any, count: int) -> list[str]:
+    if y.shape[:1] != (count,) or y.ndim > 2:
+        raise InputError(f"{source}: has {count:,} images, but labels of shape {y.shape}. Give one for each.")
+    if y.ndim == 2 and y.shape[1] > 1:
+        wrong = ((y == 1).sum(axis=1) != 1) | ((y != 0).sum(axis=1) != 1)
+        if wrong.any():
+            raise InputError(
+                f"{source}, row {wrong.argmax()}: the label is not one-hot. Give each image one class: "
+                "an index, or a row with a single 1."
+            )
+        y = y.argmax(axis=1)
+    labels = [class_name(to_cell(value)) for value in y.ravel().tolist()]
+    for name in dict.fromkeys(labels):
+        if name.lower() in MISSING or not name.isprintable():
+            raise InputError(
+                f"{source}, row {labels.index(name)}: the label is {excerpt(name)}. Give it a class."
+            )
+    return labels
+
+
+def _read_npz(path: Path, labelled: bool) -> tuple[Any, Any]:
+    check_file(path, 8 * MAX_VALUES)
+    advice = "Write it with numpy.savez(path, x=images, y=labels)."
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = [name.removesuffix(".npy") for name in archive.namelist()]
+            if missing := [key for key in ("x", "y")[: 1 + labelled] if key not in names]:
+                raise InputError(
+                    f"{path}: has no array {missing[0]}, only {some(map(excerpt, names))}. {advice}"
+                )
+            return _read_array(path, archive, "x"), _read_array(path, archive, "y") if labelled else None
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, KeyError) as error:
+        raise InputError(f"{path}: is not an .npz file of plain arrays ({error}). {advice}") from None
+
+
+def _read_array(path: Path, archive: zipfile.ZipFile, key: str) -> Any:
+    """A small compressed file can hold a huge array, so its header is checked first."""
+    npy = np.lib.format
+    with archive.open(f"{key}.npy") as file:
+        read_header = (
+            npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+        )
+        shape, _, dtype = read_header(file)
+        if prod(shape[1:]) > 4 * MAX_PIXELS or prod(shape) * max(8, dtype.itemsize) > 8 * MAX_VALUES:
+            raise InputError(
+                f"{path}: {key} has shape {shape}. The limits are {MAX_PIXELS:,} pixels an image and "
+                f"{MAX_VALUES:,} values in all. Use fewer or smaller images."
+            )
+        file.seek(0)
+        return npy.read_array(file, allow_pickle=False)

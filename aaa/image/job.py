@@ -1,0 +1,144 @@
+"""An image attack with its settings: it turns images into trials, and outcomes into records."""
+
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from hashlib import sha1
+from math import inf, prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aaa.engine.lockstep import run_trials
+from aaa.engine.shards import Record, plan_shards
+from aaa.engine.trial import BUDGET, FOOLED, MODEL, RESISTED, Answer, Case, Outcome, trial
+from aaa.errors import InputError
+from aaa.image.attacks import ImageAttack, ImageTask
+from aaa.image.attacks.task import to_levels
+from aaa.image.distances import distances
+from aaa.models.answers import Answers
+from aaa.models.classifier import Classifier
+from aaa.models.pixels import Pixels, Shape, to_png
+from aaa.protocol import GRADIENT, Goal, Help, Probe, Search, Try, Verdict, random_stream
+
+# A row holds a batch of candidates, so large images make short shards: 13 rows at 224x224.
+SHARD_VALUES, SHARD_ROWS = 2_000_000, 256
+# With this many queries for each different score, the scores are too coarse to steer by.
+_COARSE = 50
+
+
+class Row(NamedTuple):
+    number: int
+    image: Pixels
+    label: str
+    goal: Goal
+
+
+def plan(count: int, shape: Shape) -> list[range]:
+    return plan_shards([prod(shape)] * count, SHARD_VALUES, SHARD_ROWS)
+
+
+def to_answers(found: Answers) -> list[Answer]:
+    rows = [None] * len(found) if found.probabilities is None else found.probabilities.tolist()
+    return list(zip(found.predicted.tolist(), rows, strict=True))
+
+
+def is_blind(outcome: Outcome) -> bool:
+    """The row was not fooled, but the model's scores gave the search nothing to follow."""
+    coarse = outcome.margins <= max(1, outcome.queries / _COARSE)
+    return outcome.status in (RESISTED, BUDGET) and coarse
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    name: str
+    attack: ImageAttack
+    params: Mapping[str, Any]
+    budget: int
+    seed: int = 0
+    time_limit: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.budget < 1:
+            raise InputError(f"--budget is {self.budget}. Give 1 or more.")
+        if self.time_limit is not None and not 0 < self.time_limit < inf:
+            raise InputError(f"--time-limit is {self.time_limit:g}. Give seconds, above 0.")
+
+    def run(self, model: Classifier, rows: Sequence[Row]) -> list[Outcome]:
+        """An outcome's `best` is the bytes of an image."""
+        cases = (
+            Case(row.image.tobytes(), row.goal, partial(self._search, row), digest=_digest) for row in rows
+        )
+        services: dict[str, Any] = {
+            MODEL: lambda images: to_answers(model(images)),
+            GRADIENT: model.gradients,
+        }
+        trials = [trial(case, self.budget) for case in cases]
+        return run_trials(trials, services, time_limit=self.time_limit, remember=False)
+
+    def record(self, row: Row, outcome: Outcome, classes: Sequence[str]) -> Record:
+        """The row's line in rows.jsonl, and with it a success's PNG file."""
+        fooled = outcome.status == FOOLED
+        found = np.frombuffer(outcome.best, np.uint8).reshape(row.image.shape) if fooled else None
+        return {
+            "row": row.number,
+            "status": outcome.status,
+            "queries": outcome.queries,
+            "label": row.label,
+            "prediction": classes[outcome.original.label] if outcome.original else None,
+            "adversarial_prediction": classes[outcome.verdict.label] if fooled and outcome.verdict else None,
+            "first_success": outcome.first_success,
+            "edited": outcome.best is not None,
+            "flat": is_blind(outcome),
+            "reason": "" if fooled else outcome.reason,
+            "metrics": {} if found is None else distances(row.image, found),
+            "seconds": round(outcome.seconds, 6),
+            "png": None if found is None else b64encode(to_png(found)).decode(),
+        }
+
+    def _search(self, row: Row, original: Verdict) -> Search:
+        """The attack works on arrays. The engine gets their bytes, which the attack cannot change later."""
+        own, shape = row.image.tobytes(), row.image.shape
+        # The stream follows the pixels, so an image fares the same wherever it stands in the data.
+        random = random_stream(self.seed, self.name, int.from_bytes(_digest(own)))
+        image = np.frombuffer(own, np.uint8).reshape(shape)
+        search = self.attack.search(ImageTask(image, original, random, self.budget), **self.params)
+
+        def freeze(candidate: Any) -> bytes:
+            if getattr(candidate, "shape", None) != shape or candidate.dtype != image.dtype:
+                raise TypeError(f"each input must be a uint8 array of shape {shape}")
+            return candidate.tobytes()  # type: ignore[no-any-return]
+
+        attempt: Any = freeze
+        if self.attack.bounded:
+            attempt = partial(_within, freeze, image, to_levels(self.params["epsilon"]))
+        reply = None
+        while True:
+            try:
+                request = search.send(reply)
+            except StopIteration as end:
+                return None if end.value is None else attempt(end.value)
+            if isinstance(request, Try):
+                reply = yield Try(map(attempt, request.inputs))
+            elif isinstance(request, Probe):
+                reply = yield Probe(map(freeze, request.inputs))
+            elif isinstance(request, Help) and request.service == GRADIENT:
+                gold, target, _ = row.goal
+                slopes = yield Help(
+                    GRADIENT, [(freeze(each), gold if target is None else target) for each in request.items]
+                )
+                reply = slopes if target is None else [-slope for slope in slopes]
+            else:
+                reply = yield request
+
+
+def _within(freeze: Any, original: Pixels, levels: int, candidate: Any) -> Any:
+    frozen = freeze(candidate)
+    if (np.maximum(candidate, original) - np.minimum(candidate, original)).max() > levels:
+        raise ValueError("it moved a value by more than epsilon")
+    return frozen
+
+
+def _digest(image: bytes) -> bytes:
+    return sha1(image, usedforsecurity=False).digest()

@@ -1,0 +1,95 @@
+"""Image files as pixels. Every header is checked before any file is decoded."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from aaa.errors import InputError, require
+from aaa.image.arrays import MAX_PIXELS, check_size
+from aaa.models.pixels import Pixels
+
+SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
+
+# Pillow would hand some other formats, such as EPS, to outside programs.
+_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
+_GREY = ("1", "L", "LA", "I;16", "I;16B", "I;16L")
+_ORIENTATION, _SIDEWAYS = 0x0112, (5, 6, 7, 8)
+
+
+def read_pictures(
+    source: str, paths: Sequence[Path], size: tuple[int, int] | None, notes: list[str]
+) -> Pixels:
+    sizes, greys = {}, 0
+    for path in paths:
+        with _opened(path) as picture:
+            check_size(path, 1, picture.size[::-1])
+            if picture.mode in ("I", "F"):
+                raise InputError(
+                    f"{path}: holds 32-bit values. Save the images as .npz, and give --pixel-range."
+                )
+            greys += picture.mode in _GREY
+            # Asking a PNG for its orientation would decode it.
+            turned = "exif" in picture.info and picture.getexif().get(_ORIENTATION) in _SIDEWAYS
+            sizes.setdefault(picture.size if turned else picture.size[::-1], path)
+    if size is None and len(sizes) > 1:
+        found = " but ".join(f"{path} is {h}x{w}" for (h, w), path in list(sizes.items())[:2])
+        raise InputError(f"{source}: {found}. Give one size for all, as in --size 224x224.")
+    shape = (*(size or next(iter(sizes))), 1 if greys == len(paths) else 3)
+    check_size(source, len(paths), shape)
+    if 0 < greys < len(paths):
+        notes.append(f"read {greys:,} of the images, which are grey, as colour")
+    if set(sizes) != {shape[:2]}:
+        notes.append(f"scaled and centre-cropped the images to {shape[0]}x{shape[1]}")
+    pixels, clear = np.empty((len(paths), *shape), np.uint8), 0
+    for row, path in enumerate(paths):
+        with _opened(path) as picture:
+            upright = require("PIL.ImageOps", "images").exif_transpose(picture)
+            if upright.mode.startswith("I;16"):
+                upright = require("PIL.Image", "images").fromarray(
+                    (np.array(upright) / 257).round().astype(np.uint8)
+                )
+            if upright.has_transparency_data:
+                clear, upright = clear + 1, upright.convert("RGBA")
+            pixels[row] = _fit(upright.convert("L" if shape[2] == 1 else "RGB"), shape[:2])
+    if clear:
+        notes.append(f"left out the transparency of {clear:,} of the images")
+    return pixels
+
+
+def resize(pixels: Pixels, size: tuple[int, int]) -> Pixels:
+    image = require("PIL.Image", "images")
+    resized = np.empty((len(pixels), *size, pixels.shape[3]), np.uint8)
+    for row, channel in np.ndindex(len(pixels), pixels.shape[3]):
+        resized[row, ..., channel] = _fit(image.fromarray(pixels[row, ..., channel]), size)[..., 0]
+    return resized
+
+
+def _fit(picture: Any, size: tuple[int, ...]) -> Any:
+    if picture.size != size[::-1]:
+        picture = require("PIL.ImageOps", "images").fit(picture, size[::-1])
+    return np.atleast_3d(np.asarray(picture))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    image = require("PIL.Image", "images")
+    try:
+        with warnings.catch_warnings(action="ignore", category=image.DecompressionBombWarning):
+            picture = image.open(path, formats=_FORMATS)
+        with picture:
+            yield picture
+    except InputError:
+        raise
+    except image.DecompressionBombError:
+        raise InputError(
+            f"{path}: has more than {MAX_PIXELS:,} pixels, the limit. Scale it down first."
+        ) from None
+    except (OSError, SyntaxError, ValueError, EOFError) as error:
+        cause = getattr(error, "strerror", None) or str(error).partition(" '")[0]
+        raise InputError(
+            f"{path}: cannot be read as an image ({cause}). Save it again as PNG or JPEG."
+        ) from None
