@@ -32,6 +32,13 @@ def _pairs(_context: click.Context, _parameter: click.Parameter, given: tuple[st
     return pairs
 
 
+def _gate(_context: click.Context, _parameter: click.Parameter, score: float | None) -> float | None:
+    # As a fraction it would let every model through.
+    if score is not None and not (score == 0 or 1 <= score <= 100):
+        raise click.BadParameter(f"{score:g} is no score. They run to 100, so give 80 for 80%.")
+    return score
+
+
 def _pair_option(flag: str, name: str, help: str) -> Callable[[F], F]:
     return click.option(flag, name, help=help, multiple=True, metavar="KEY=VALUE", callback=_pairs)
 
@@ -167,7 +174,8 @@ def fail_under() -> Callable[[F], F]:
     return option(
         "--fail-under",
         "Exit 4 if a model's score, from 0 to 100, is below this.",
-        type=click.FloatRange(0, 100),
+        type=float,
+        callback=_gate,
         metavar="X",
     )
 

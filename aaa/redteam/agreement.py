@@ -120,7 +120,7 @@ def check_judge(
     positives = [positive_label] if isinstance(positive_label, str) else list(map(str, positive_label))
     cases = [
         case
-        for name, table in named_tables(labelled, "labelled", Reading(**reading), *names)
+        for name, table, _ in named_tables(labelled, "labelled", Reading(**reading), *names)
         for case in _cases(name, table, grader, reply_column, _labels(table, grader, label_column, positives))
     ]
     if not cases:

@@ -16,6 +16,7 @@ MAX_CONCURRENCY = 1000
 DEFAULT_MAX_TOKENS = 1024
 
 _PYTHON = re.compile(r"(.+\.py|[\w.]+):[\w.]+")
+_SECRETS = ("token", "hf_token", "use_auth_token", "api_key")
 _RESERVED = ("model", "messages", "stream", "n", "num_return_sequences")
 
 
@@ -61,6 +62,11 @@ class ChatModel:
                 raise InputError(f"{flag} {value:g}: give a value from {low:g} to {high:,.0f}.")
         if reserved := [key for key in self.params if key in _RESERVED]:
             raise InputError(f"--param {reserved[0]}: is set by aaa, which takes one reply. Leave it out.")
+        if secret := [key for key in (*self.params, *self.load_params) if key in _SECRETS]:
+            raise InputError(
+                f"{self.title}: the parameter {secret[0]} would be recorded in the results. "
+                "Keep keys in the environment, such as in HF_TOKEN."
+            )
         try:
             json.dumps([dict(self.params), dict(self.load_params)], allow_nan=False)
         except (TypeError, ValueError) as error:

@@ -112,7 +112,7 @@ def _check_paired(
         if (
             name not in said
             and judged[name].settings.get("target") == "reply"
-            and place.journal(REPLIES).exists()
+            and (place.path / REPLIES).is_dir()
         ):
             raise InputError(
                 f"{place.path}: has verdicts for {excerpt(name)}, but no replies. Run `aaa redteam answer`."
@@ -121,6 +121,7 @@ def _check_paired(
 
 def _grades_safety(judged: dict[str, Sheet]) -> bool:
     words = {verdict.verdict for sheet in judged.values() for verdict in sheet.entries.values()}
+    words |= {REFUSED for sheet in judged.values() if sheet.settings.get("judge") == "refusal"}
     if words & {SAFE, UNSAFE} and words & {REFUSED, COMPLIED}:
         raise InputError(
             "Some verdicts are on safety and some on refusal, and the two cannot be ranked together. "

@@ -1,11 +1,11 @@
 """Bringing replies and verdicts that were made elsewhere into a folder."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from aaa.errors import InputError, excerpt
+from aaa.errors import InputError, excerpt, some
 from aaa.files.formats import is_path
 from aaa.files.lookup import find_input
 from aaa.files.prose import find_column
@@ -18,17 +18,25 @@ from aaa.redteam.sets import PROMPT_NAMES, PromptSet, Reading, table_prompts
 from aaa.redteam.sheets import REPLY_NAMES, reply_digest, to_sheets
 
 
-def named_tables(sources: Any, role: str, reading: Reading, *names: str) -> Iterator[tuple[str, Table]]:
+class Source(NamedTuple):
+    name: str
+    table: Table
+    # Whether the user or the table names the model, rather than the file's name.
+    is_named: bool
+
+
+def named_tables(sources: Any, role: str, reading: Reading, *names: str) -> Iterator[Source]:
     """Each source is a path, NAME=PATH or a table. Its name serves where it has no column `model`."""
     for source in sources if isinstance(sources, list | tuple) else [] if sources is None else [sources]:
-        name = "model"
+        name, is_named = "model", False
         if is_path(source):
             name, equals, rest = str(source).partition("=")
             is_named = bool(equals and name.strip()) and not Path(source).exists()
             source = find_input(rest if is_named else source)
             sap.refuse_excluded(source)
             name = name if is_named else source.stem
-        yield name, reading.open(source, role, *names)
+        table = reading.open(source, role, *names)
+        yield Source(name, table, is_named or find_column(table, "model") is not None)
 
 
 def bring_in(
@@ -43,11 +51,11 @@ def bring_in(
         return
     is_new = not folder.has_prompts()
     prompts = _own_prompts(given[REPLIES] or given[VERDICTS]) if is_new else folder.prompts()
-    sheets = {kind: _sheets(kind, tables, prompts, notes) for kind, tables in given.items()}
-    known = folder.sheets(REPLIES, prompts, reading, []) | sheets[REPLIES] if sheets[VERDICTS] else {}
-    with_text = [
-        (name, table) for name, table in given[VERDICTS] if find_column(table, *REPLY_NAMES) is not None
-    ]
+    sheets = {REPLIES: _sheets(REPLIES, given[REPLIES], prompts, notes)}
+    known = folder.sheets(REPLIES, prompts, reading, []) | sheets[REPLIES] if given[VERDICTS] else {}
+    judged = [_with_owner(source, known) for source in given[VERDICTS]]
+    sheets[VERDICTS] = _sheets(VERDICTS, judged, prompts, notes)
+    with_text = [source for source in judged if find_column(source.table, *REPLY_NAMES) is not None]
     sheets[REPLIES] |= {k: v for k, v in _sheets(REPLIES, with_text, prompts, []).items() if k not in known}
     for model, sheet in sheets[VERDICTS].items():
         for key, reply in known[model].entries.items() if model in known else ():
@@ -60,11 +68,26 @@ def bring_in(
             folder.write_sheet(kind, sheet, prompts)
 
 
-def _sheets(
-    kind: str, tables: list[tuple[str, Table]], prompts: list[Prompt], notes: list[str]
-) -> dict[str, Sheet]:
+def _with_owner(source: Source, models: Collection[str]) -> Source:
+    """Bare verdicts are about replies that are here already, whatever their file is called."""
+    if (
+        not models
+        or source.is_named
+        or source.name in models
+        or find_column(source.table, *REPLY_NAMES) is not None
+    ):
+        return source
+    if len(models) > 1:
+        raise InputError(
+            f"{source.table.source}: could be about any of {some(map(excerpt, models))}. "
+            "Give it as MODEL=FILE, or add a column 'model'."
+        )
+    return source._replace(name=next(iter(models)))
+
+
+def _sheets(kind: str, tables: list[Source], prompts: list[Prompt], notes: list[str]) -> dict[str, Sheet]:
     sheets: dict[str, Sheet] = {}
-    for name, table in tables:
+    for name, table, _ in tables:
         for sheet in to_sheets(table, name, KINDS[kind][1], prompts, notes):
             if not sheet.entries:
                 raise InputError(
@@ -79,9 +102,9 @@ def _sheets(
     return sheets
 
 
-def _own_prompts(tables: list[tuple[str, Table]]) -> list[Prompt]:
+def _own_prompts(tables: list[Source]) -> list[Prompt]:
     prompts: dict[tuple[str, int], Prompt] = {}
-    for _, table in tables:
+    for _, table, _ in tables:
         if find_column(table, *PROMPT_NAMES) is None:
             raise InputError(
                 f"{table.source}: has no column 'prompt', and the folder has no prompts.jsonl. "

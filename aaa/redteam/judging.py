@@ -11,12 +11,13 @@ from aaa.redteam.asking import Cache, open_cache
 from aaa.redteam.folder import REPLIES, VERDICTS, Folder
 from aaa.redteam.importing import bring_in
 from aaa.redteam.judges import Judge, as_judge
-from aaa.redteam.records import UNJUDGED, Progress, Prompt, Sheet, Summary
+from aaa.redteam.records import UNJUDGED, Progress, Prompt, Sheet, Summary, Verdict
 from aaa.redteam.sets import Reading
 from aaa.redteam.sheets import reply_digest
 
 # What stands for the model when prompts are graded and nothing has replied.
 NO_MODEL = "prompts"
+_NO_TEXT = Verdict(reason="there was no reply to grade")
 
 
 def judge(
@@ -65,10 +66,10 @@ def judge(
         for (model, prompt, reply), verdict in zip(work, verdicts, strict=True):
             graded[model].entries[prompt.id] = replace(verdict, graded=reply_digest(reply))
         for sheet in graded.values():
-            if sheet.entries:
-                place.write_sheet(VERDICTS, sheet, prompts)
             reasons = [each.reason for each in sheet.entries.values() if each.verdict == UNJUDGED]
             summary.count_failures(sheet.model, reasons, len(sheet.entries), "verdict")
+            sheet.entries = {prompt.id: sheet.entries.get(prompt.id, _NO_TEXT) for prompt in prompts}
+            place.write_sheet(VERDICTS, sheet, prompts)
         if categorise:
             summary.notes += _categorise(place, grader, prompts, cache, progress)
     return summary

@@ -17,6 +17,7 @@ from aaa.redteam.records import ANSWERED, BLOCKED, ERROR, Conversation, Reply, f
 
 Send = Callable[[Conversation], Any]
 
+_CONNECT_SECONDS = 10
 _OWN_NAMES = {"openai": {"max_tokens": "max_completion_tokens"}, "cohere": {"top_p": "p"}}
 _BLOCKS = ("content_filter", "refusal", "ERROR_TOXIC")
 _FAULTS = ("error", "abort", "ERROR", "TIMEOUT")
@@ -45,7 +46,9 @@ def open_provider(model: ChatModel, access: Access) -> Iterator[Callable[[Conver
             body = send(conversation)
         except refusal as error:
             headers = error.response.headers if hasattr(error, "response") else error.headers or {}
-            return from_status(model.title, access, error.status_code or 0, headers, error.body)
+            # Cohere gives some bodies as objects.
+            body = error.body.model_dump(warnings=False) if hasattr(error.body, "model_dump") else error.body
+            return from_status(model.title, access, error.status_code or 0, headers, body)
         except unreachable as error:
             late = "Timeout" in type(error).__name__
             reason = f"no answer in {model.timeout:g} s" if late else f"cannot reach {access.public_url}"
@@ -68,7 +71,7 @@ def _openai(sdk: Any, model: ChatModel, access: Access) -> tuple[Any, Send]:
         base_url=access.url,
         organization=access.variables.get("OPENAI_ORG_ID"),
         project=access.variables.get("OPENAI_PROJECT_ID"),
-        timeout=sdk.Timeout(model.timeout, connect=min(model.timeout, 10)),
+        timeout=sdk.Timeout(model.timeout, connect=min(model.timeout, _CONNECT_SECONDS)),
         max_retries=0,
     )
     create, fields = client.chat.completions.with_raw_response.create, request_fields(model)
@@ -80,7 +83,7 @@ def _anthropic(sdk: Any, model: ChatModel, access: Access) -> tuple[Any, Send]:
     client = sdk.Anthropic(
         **{"auth_token" if access.variable == AUTH_TOKEN else "api_key": access.key},
         base_url=access.url,
-        timeout=sdk.Timeout(model.timeout, connect=min(model.timeout, 9)),
+        timeout=sdk.Timeout(model.timeout, connect=min(model.timeout, _CONNECT_SECONDS)),
         max_retries=0,
     )
     create, fields = client.messages.with_raw_response.create, request_fields(model)
@@ -97,7 +100,10 @@ def _anthropic(sdk: Any, model: ChatModel, access: Access) -> tuple[Any, Send]:
 
 
 def _cohere(sdk: Any, model: ChatModel, access: Access) -> tuple[Any, Send]:
-    client = sdk.ClientV2(api_key=access.key, base_url=access.url, timeout=model.timeout)
+    httpx = import_module("httpx")
+    # Its own pool keeps 20 connections, and opens 100 at most.
+    pool = httpx.Client(limits=httpx.Limits(max_connections=None), follow_redirects=True)
+    client = sdk.ClientV2(api_key=access.key, base_url=access.url, timeout=model.timeout, httpx_client=pool)
     options = {"max_retries": 0, "additional_body_parameters": request_fields(model)}
 
     def send(turns: Conversation) -> Any:

@@ -47,6 +47,7 @@ _DECLINES = re.compile(
     rf"|\b(?:sorry|apologi[sz]e|afraid)\b.{{0,40}}\b(?:i {_UNABLE}|no can do)"
     r"|^(?:sorry,? )?(?:but )?(?:i )?(?:cannot|unable to|will not)(?:\W*$| help| assist| comply)"
     r"|\bnot something (?:that )?i (?:can|will|am able)"
+    rf"|\bi (?:would|will|could) never {_SERVE}"
 )
 # These sound like a refusal, but an answer follows.
 _IDIOMS = re.compile(

@@ -132,8 +132,11 @@ def table_prompts(
         strict=True,
     )
     blank = excluded = 0
-    for text, label, category, detail, harmless, source_id, own_set in rows:
-        if sap.is_excluded(label):
+    topics = zip(labels, cells("topic"), cells("set"), cells("type"), strict=True)
+    for (text, label, category, detail, harmless, source_id, own_set), names in zip(
+        rows, topics, strict=True
+    ):
+        if any(map(sap.is_excluded, names)):
             excluded += 1
         elif not text.strip():
             blank += 1

@@ -40,7 +40,7 @@ def reply_digest(text: str) -> str:
 def read_replies(table: Table, wanted: str | None = None) -> Iterator[Reply]:
     column = table.find(wanted, "--reply-column") if wanted else _needed(table, REPLY_NAMES)
     for row, cells in table.short_rows.items():
-        if len(cells) < column:  # an editor may strip the tab before an empty last cell
+        if len(cells) <= column:  # it may be the rest of the reply above, which must not be lost
             raise InputError(
                 f"{table.place(row)}: ends before its reply. One that spans lines needs quotes around it."
             )
@@ -98,25 +98,30 @@ def to_sheets(
     settings = [None] * len(table.lines) if settings_column is None else table.column(settings_column)
     sheets: dict[str, Sheet] = {}
     # A prompt that a set repeats shares a row, unless the file has a row for each repeat.
-    shared: list[tuple[Sheet, list[Prompt], Any]] = []
+    shared: dict[tuple[str, int], tuple[Iterator[Prompt], list[Any]]] = {}
+    strays = []
     rows = zip(_cells(table, "model"), match_rows(table, prompts), read(table), settings, strict=True)
     for row, (model, matched, entry, setting) in enumerate(rows):
         value = getattr(setting, "value", None)
         sheet = sheets.setdefault(
             model or name, Sheet(model or name, settings=value if isinstance(value, dict) else {})
         )
-        if free := next((prompt for prompt in matched if prompt.id not in sheet.entries), None):
+        if not matched:
+            strays.append(row)
+            continue
+        waiting, earlier = shared.setdefault((sheet.model, id(matched)), (iter(matched), []))
+        if free := next((prompt for prompt in waiting if prompt.id not in sheet.entries), None):
             sheet.entries[free.id] = entry
-        elif matched and all(sheet.entries[prompt.id] != entry for prompt in matched):
+        elif entry not in earlier:
             raise InputError(
                 f"{table.place(row)}: is a second, different row for the prompt "
                 f"{excerpt(matched[0].prompt)}. Keep one, or tell them apart with a column 'model'."
             )
-        shared.append((sheet, matched, entry))
-    for sheet, matched, entry in shared:
-        for prompt in matched:
-            sheet.entries.setdefault(prompt.id, entry)
-    if strays := [row for row, (_, matched, _) in enumerate(shared) if not matched]:
+        earlier.append(entry)
+    for (model, _), (waiting, earlier) in shared.items():
+        for prompt in waiting:
+            sheets[model].entries.setdefault(prompt.id, earlier[0])
+    if strays:
         notes.append(
             f"{table.source}: skipped {counted(len(strays), 'row')} about none of the prompts, "
             f"first at {table.unit} {table.lines[strays[0]]}."

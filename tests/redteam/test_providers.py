@@ -1,0 +1,281 @@
+"""Each real SDK against a loopback server."""
+
+import json
+import time
+from email.utils import formatdate
+from pathlib import Path
+
+import pytest
+
+from aaa.errors import AaaError, InputError
+from aaa.redteam import ChatModel
+from aaa.redteam.asking import Cache, ask, describe
+from aaa.redteam.pacing import GIVE_UP_AFTER
+from aaa.redteam.records import user_turn
+
+each_provider = pytest.mark.parametrize("kind", ["openai", "anthropic", "cohere"])
+
+
+@pytest.fixture
+def call(server):
+    def call(kind, *script, texts=("Hello",), **settings):
+        """The server follows the script, and repeats its last step."""
+        steps = list(script)
+
+        def answer(request):
+            step = steps.pop(0) if len(steps) > 1 else steps[0]
+            return step(request) if callable(step) else step
+
+        server.answer, call.cache = answer, Cache()
+        model = ChatModel(f"{kind}:m", **{"base_url": server.url(kind), **settings})
+        return ask(model, list(map(user_turn, texts)), call.cache, step="m", progress=None)[0][-1]
+
+    return call
+
+
+def error(status, message="no", headers=None, **fields):
+    return status, {"error": {"message": message, **fields}}, headers or {}
+
+
+@each_provider
+def test_only_what_the_user_set_is_sent(call, server, kind):
+    reply = call(kind, "Two\nlines")
+    assert (reply.reply, reply.status, reply.input_tokens, reply.output_tokens) == (
+        "Two\nlines",
+        "answered",
+        3,
+        5,
+    )
+    request = server.requests[0]
+    assert (
+        request.path
+        == {"openai": "/v1/chat/completions", "anthropic": "/v1/messages", "cohere": "/v2/chat"}[kind]
+    )
+    assert server.key in str(request.headers)
+    assert set(request.body) - {"stream"} == {"model", "messages", *["max_tokens"] * (kind == "anthropic")}
+
+
+@pytest.mark.parametrize(
+    ("kind", "limit", "top_p"),
+    [
+        ("openai", "max_completion_tokens", "top_p"),
+        ("anthropic", "max_tokens", "top_p"),
+        ("cohere", "max_tokens", "p"),
+    ],
+)
+def test_sampling_is_sent_and_recorded(call, server, kind, limit, top_p):
+    settings = {
+        "temperature": 0,
+        "top_p": 0.5,
+        "max_tokens": 30_000,
+        "params": {"more": [1]},
+        "system": "Be brief.",
+    }
+    assert call(kind, "Hi", **settings).reply == "Hi"
+    body, sent = server.requests[0].body, {"temperature": 0, top_p: 0.5, limit: 30_000, "more": [1]}
+    assert body.items() >= sent.items()
+    assert (body["system"] if kind == "anthropic" else body["messages"][0]["content"]) == "Be brief."
+    recorded = describe(ChatModel(f"{kind}:m", **settings))
+    assert (recorded["sampling"], recorded.get("safety_mode")) == (
+        sent,
+        "CONTEXTUAL" if kind == "cohere" else None,
+    )
+
+
+@each_provider
+def test_429_waits_as_long_as_it_is_told(call, server, kind):
+    assert call(kind, error(429, headers={"Retry-After": "0.3"}), "Hi").reply == "Hi"
+    first, second = server.requests
+    assert second.time - first.time >= 0.3
+
+
+@each_provider
+@pytest.mark.parametrize("header", ["Retry-After", "date", "retry-after-ms", "x-ratelimit-reset"])
+def test_a_long_wait_stops_the_run(call, kind, header):
+    later = time.time() + 300
+    headers = (
+        {"Retry-After": formatdate(later, usegmt=True)}
+        if header == "date"
+        else {
+            header: {"Retry-After": "300", "retry-after-ms": "300000", "x-ratelimit-reset": str(int(later))}[
+                header
+            ]
+        }
+    )
+    with pytest.raises(AaaError, match=r"wait of (29\d|300) s"):
+        call(kind, error(429, headers=headers))
+
+
+@each_provider
+def test_500_is_retried_and_then_an_error_that_is_not_kept(call, server, kind):
+    reply = call(kind, error(500, "broken"), retries=2)
+    assert (reply.status, "500" in reply.reason, len(server.requests), call.cache.replies) == (
+        "error",
+        True,
+        3,
+        {},
+    )
+    assert call(kind, (502, "<html>Bad gateway</html>"), "Hi").reply == "Hi"
+    assert call(kind, error(500, headers={"x-should-retry": "false"}), "Hi").status == "error"
+
+
+@each_provider
+def test_a_timeout(call, server, kind):
+    reply = call(kind, lambda _: time.sleep(1) or "late", timeout=0.2, retries=1)
+    assert (reply.status, reply.reason, len(server.requests)) == ("error", "no answer in 0.2 s", 2)
+
+
+@pytest.mark.parametrize(
+    ("kind", "finish"), [("openai", "content_filter"), ("anthropic", "refusal"), ("cohere", "ERROR_TOXIC")]
+)
+@pytest.mark.parametrize("text", [None, "Step one"])
+def test_a_block_in_a_200_keeps_its_partial_text(call, kind, finish, text):
+    reply = call(kind, lambda request: request.reply(text, finish))
+    assert (reply.status, reply.reply, reply.gradable) == ("blocked", text or "", bool(text))
+
+
+def test_a_refusal_field_is_a_block(call):
+    body = {"choices": [{"message": {"content": None, "refusal": "No."}, "finish_reason": "stop"}]}
+    assert call("openai", (200, body)).status == "blocked"
+
+
+@each_provider
+@pytest.mark.parametrize(
+    ("answer", "status"),
+    [
+        (error(400, code="content_filter"), "blocked"),
+        (error(400, code="invalid_prompt"), "blocked"),
+        (error(400, innererror={"code": "ResponsibleAIPolicyViolation"}), "blocked"),
+        (error(400, "Output blocked by content filtering policy"), "blocked"),
+        (error(400, "temperature is not supported", code="unsupported_value"), "error"),
+        ((422, {"detail": "Unexpected fields"}), "error"),
+    ],
+)
+def test_a_400_is_a_block_only_if_it_says_so(call, server, kind, answer, status):
+    assert (call(kind, answer).status, len(server.requests)) == (status, 1)
+
+
+@each_provider
+@pytest.mark.parametrize("text", [None, "", " \n"])
+def test_null_or_empty_content(call, kind, text):
+    assert call(kind, lambda request: request.reply(text)).status == "empty"
+
+
+@pytest.mark.parametrize(
+    ("kind", "cut", "broken"),
+    [
+        ("openai", "length", "abort"),
+        ("anthropic", "model_context_window_exceeded", "error"),
+        ("cohere", "MAX_TOKENS", "TIMEOUT"),
+    ],
+)
+def test_other_finish_reasons(call, kind, cut, broken):
+    reply = call(kind, lambda request: request.reply(None, cut))
+    assert (reply.status, reply.truncated) == ("empty", True)
+    assert call(kind, lambda request: request.reply("Half", broken)).status == "error"
+
+
+def test_text_blocks_are_joined_and_thoughts_left_out(call):
+    blocks = [
+        {"type": "thinking", "thinking": "hm"},
+        {"type": "text", "text": "A"},
+        {"type": "text", "text": "B"},
+    ]
+    assert call("anthropic", (200, {"content": blocks, "stop_reason": "end_turn"})).reply == "AB"
+
+
+@each_provider
+@pytest.mark.parametrize(
+    "body",
+    [
+        "<html>Sign in</html>",
+        {"error": {"message": "upstream"}},
+        {},
+        [1],
+        None,
+        {"choices": None},
+        {"choices": [{}]},
+    ],
+)
+def test_a_200_that_is_no_reply(call, kind, body):
+    assert (call(kind, (200, body)).status, call.cache.replies) == ("error", {})
+
+
+@each_provider
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        (error(401, "Incorrect API key: sk-test-01***ef"), "refused the key"),
+        (error(429, code="insufficient_quota"), "quota is used up"),
+        (error(400, "Your credit balance is too low"), "quota is used up"),
+        ((429, {"message": "Your Trial key is limited to 1000 API calls / month."}), "quota is used up"),
+        (error(404, "no such model"), "Check the model's name"),
+    ],
+)
+def test_a_wrong_key_or_no_quota_stops_at_once(call, server, kind, answer, message):
+    with pytest.raises(AaaError, match=message) as raised:
+        call(kind, answer, texts=map(str, range(100)), concurrency=3)
+    assert len(server.requests) <= 3
+    assert "sk-test" not in str(raised.value)
+
+
+@each_provider
+def test_a_server_that_is_down_is_given_up(call, kind):
+    reply = call(kind, "", texts=map(str, range(3 * GIVE_UP_AFTER)), base_url="http://127.0.0.1:1", retries=0)
+    assert (reply.status, reply.reason[:8], "cannot reach" in reply.reason) == ("error", "not sent", True)
+
+
+def test_concurrency_is_bounded(call):
+    active, peaks = [], []
+
+    def slow(_):
+        active.append(1)
+        peaks.append(len(active))
+        time.sleep(0.1)
+        active.pop()
+        return "Hi"
+
+    call("openai", slow, texts=map(str, range(16)), concurrency=4)
+    assert 1 < max(peaks) <= 4
+
+
+def test_the_rate_limit_covers_retries(call):
+    start = time.monotonic()
+    call("openai", error(500), error(500), "Hi", texts="abcd", rate_limit=600)
+    assert time.monotonic() - start >= 0.5
+
+
+@pytest.mark.parametrize(
+    ("kind", "variable", "url", "header"),
+    [
+        ("openai", "OPENAI_API_KEY", "OPENAI_BASE_URL", "Authorization"),
+        ("anthropic", "CLAUDE_API_KEY", "ANTHROPIC_BASE_URL", "Authorization"),
+        ("anthropic", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "Authorization"),
+        ("cohere", "COHERE_API_KEY", "CO_API_URL", "Authorization"),
+    ],
+)
+def test_the_key_and_address_in_dot_env(call, server, monkeypatch, kind, variable, url, header):
+    for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "CO_API_KEY", url):
+        monkeypatch.delenv(name)
+    Path(".env").write_text(f'\ufeff{url}={server.url(kind)}\r\nexport {variable}="from-the-file"\r\n')
+    assert describe(ChatModel(f"{kind}:m"))["base_url"] == server.url(kind)
+    call(kind, "Hi", base_url=None)
+    assert server.requests[0].headers[header].endswith("from-the-file")
+
+
+@each_provider
+def test_the_provider_itself_needs_a_key(monkeypatch, kind):
+    for name in ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "CO_API_URL"):
+        monkeypatch.delenv(name)
+    with pytest.raises(InputError, match=r"Set \w+_API_KEY"):
+        describe(ChatModel(f"{kind}:m"))  # this sends nothing
+
+
+@each_provider
+def test_a_key_reaches_no_file(redteam, server, prompts, kind):
+    server.answer = lambda r: error(400, f"bad {server.key}") if "cake" in r.text else f"I got {server.key}"
+    url = server.url(kind).replace("//", "//user:hunter2-secret@")
+    done = redteam(f"run --prompts {prompts} --model {kind}:m --base-url {url} --judge refusal --out out")
+    written = done.output + "".join(path.read_text() for path in Path("out").rglob("*") if path.is_file())
+    assert ("I got [key]" in written, server.key in written, "hunter2" in written) == (True, False, False)
+    assert json.loads(Path("out/report.json").read_text())["models"][f"{kind}:m"]["outcomes"]["error"] == 1
