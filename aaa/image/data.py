@@ -124,7 +124,10 @@ def _from_arrays(source: str, x: Any, y: Any, layout: ImageLayout, labelled: boo
     notes = [f"rounded the values to 8 bits, by up to {moved:.2f} of a level"] * (moved > _ON_GRID)
     if layout.size not in (None, form.shape[:2]):
         check_size(source, len(pixels), (*layout.size, form.shape[2]))
-        pixels, form = resize(pixels, layout.size), replace(form, shape=(*layout.size, form.shape[2]))
+        pixels, form = (
+            resize(pixels, layout.size),
+            replace(form, shape=(layout.size[0], layout.size[1], form.shape[2])),
+        )
         notes.append(f"scaled and centre-cropped the images to {layout.size[0]}x{layout.size[1]}")
     if labelled and y is None:
         raise InputError(f"{source}: has no labels. Give the images and their labels, as (x, y).")

@@ -23,7 +23,7 @@ _ORIENTATION, _SIDEWAYS = 0x0112, (5, 6, 7, 8)
 def read_pictures(
     source: str, paths: Sequence[Path], size: tuple[int, int] | None, notes: list[str]
 ) -> Pixels:
-    sizes, greys = {}, 0
+    sizes, greys = dict[tuple[int, int], Path](), 0
     for path in paths:
         with _opened(path) as picture:
             check_size(path, 1, picture.size[::-1])

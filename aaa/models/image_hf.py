@@ -43,8 +43,8 @@ def load_network(
     normalised = steps.get("do_normalize", True)
     default = NetworkOptions(
         model_range=(0, 255 * steps.get("rescale_factor", 1 / 255) if steps.get("do_rescale", True) else 255),
-        mean=steps.get("image_mean") if normalised else (),
-        std=steps.get("image_std") if normalised else (),
+        mean=steps.get("image_mean", ()) if normalised else (),
+        std=steps.get("image_std", ()) if normalised else (),
     )
     channels = getattr(model.config, "num_channels", 3)
     if form.shape[2] not in (1, channels):

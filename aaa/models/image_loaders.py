@@ -67,11 +67,9 @@ class Loaders:
             services[GRADIENT] = partial(_gradients, name, model.gradient, form)
         if callable(getattr(model, "activations", None)):
             services[ACTIVATIONS] = partial(_activations, name, model.activations, form)
+        predict: Any = plain.predict
         return self._backend(
-            name,
-            lambda images: plain.predict(form.restore(form.unpack(images))),
-            services,
-            plain.traits,  # type: ignore[arg-type]
+            name, lambda images: predict(form.restore(form.unpack(images))), services, plain.traits
         )
 
     def _backend(

@@ -44,6 +44,8 @@ def plain(value: Any) -> Any:
         return plain(value.to_dict("records") if len(value.columns) > 1 else value.to_numpy())
     if type(value) is np.ndarray and value.dtype.kind in "biuf":
         return value.tolist()
+    if type(value).__module__ == "torch" and hasattr(value, "tolist"):
+        return value.tolist()
     if hasattr(value, "tolist"):
         return plain(value.tolist())
     if hasattr(value, "numpy"):

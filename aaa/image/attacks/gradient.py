@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from aaa.image.attacks.task import EPSILON, ImageTask, Pixels, to_levels
-from aaa.protocol import GRADIENT, Help, Probe, Search, Try
+from aaa.image.attacks.task import EPSILON, ImageTask, Pixels, gradient, to_levels
+from aaa.protocol import Probe, Search, Try
 
 # The random copy is from 299/330 of the image's size up to all of it, as in the paper.
 _SMALLEST = 299 / 330
@@ -17,7 +17,7 @@ _SMALLEST = 299 / 330
 
 def fgsm(task: ImageTask, *, epsilon: float = EPSILON, noise: float = 0.0) -> Search:
     """`noise` is the part of epsilon that goes in a random direction instead."""
-    [slope] = yield Help(GRADIENT, [task.image])
+    [slope] = yield gradient(task.image)
     noise = min(noise, epsilon)
     move = (epsilon - noise) * np.sign(slope) + noise * task.generator().choice((-1, 1), slope.shape)
     image = _on_grid(_project(task.image + 255 * move, task.image, epsilon))
@@ -39,7 +39,7 @@ def pgd(
         [verdict] = yield Try([image])
         if verdict.fooled or done == steps:
             break
-        [slope] = yield Help(GRADIENT, [image])
+        [slope] = yield gradient(image)
         point += size * np.sign(slope)
     return image
 
@@ -63,7 +63,7 @@ def mdiim(
         if task.random.random() < diversity:
             slope = yield from _diverse_gradient(task, image)
         else:
-            [slope] = yield Help(GRADIENT, [image])
+            [slope] = yield gradient(image)
         length = np.linalg.norm(slope.ravel().astype(np.float64), norm)
         momentum = decay * momentum + slope / np.float64(length or 1)
         point = _project(point + size * np.sign(momentum), task.image, epsilon)
@@ -85,7 +85,7 @@ def _diverse_gradient(task: ImageTask, image: Pixels) -> Generator[Any, Any, Any
     copy, slope = np.zeros_like(image), np.zeros(image.shape, np.float32)
     copy[place] = image[source]
     yield Probe([copy])
-    [found] = yield Help(GRADIENT, [copy])
+    [found] = yield gradient(copy)
     slope[source] = found[place]
     return slope
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aaa.errors import InputError, excerpt, some
-from aaa.protocol import Needs, Search, Verdict
+from aaa.protocol import GRADIENT, Help, Needs, Search, Verdict
 
 Pixels = NDArray[np.uint8]
 
@@ -37,7 +37,7 @@ class ImageTask:
 
     def position(self) -> tuple[int, int]:
         height, width, _ = self.image.shape
-        return divmod(int(self.random.random() * height * width), width)
+        return divmod(int(self.random.random() * height * width), int(width))
 
     def colour(self, levels: int) -> list[int]:
         """A uniform value for each channel, from `levels` evenly spaced ones."""
@@ -75,6 +75,11 @@ class ImageAttack:
 def to_levels(epsilon: float) -> int:
     """The most 8-bit levels that stay within a share of the range. 0.03137 counts as 8/255."""
     return int(epsilon * 255 + 0.01)
+
+
+def gradient(image: Any) -> Help:
+    """The reply is a list of one array: the direction, for each value, that leads towards the goal."""
+    return Help(GRADIENT, [image])
 
 
 def progress(verdict: Verdict) -> tuple[float, float]:

@@ -1,0 +1,112 @@
+"""Reading predictions for an image challenge. They are matched by file name, so their order is free."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from aaa.errors import InputError, counted, excerpt, some
+from aaa.files.cells import MISSING, name_key, to_number
+from aaa.files.grid import Grid
+from aaa.files.header import LABEL_NAMES
+from aaa.files.table import Column, Table, to_table, without_blank_rows, without_repeats
+from aaa.image.arrays import ImageLayout
+from aaa.image.challenge import Item
+from aaa.image.listings import header_row, open_listing, path_column
+from aaa.models.answers import Answers
+from aaa.models.backend import Backend
+from aaa.models.classifier import Classifier, ImageModel
+from aaa.models.options import ModelOptions
+from aaa.models.pixels import Form
+
+_PREDICTION_NAMES = ("prediction", "predictions", "predicted", "pred", "ypred", "predictedlabel", "answer")
+_OWN_NAMES = ("row", "mutation", "severity")
+
+
+def read_answers(
+    data: Any, items: Sequence[Item], layout: ImageLayout, column: Column | None, options: ModelOptions
+) -> tuple[Answers, str]:
+    """The answer for each item, and a sentence on how they were read."""
+    table = _open(data, layout)
+    files = path_column(table, layout.path_column)
+    places = _match(table, files, items)
+    indexes = _prediction_columns(
+        table, files, column, [items[index] for index in sorted(places, key=places.__getitem__)]
+    )
+    columns, rows = [table.column(index) for index in indexes], []
+    for place in map(places.__getitem__, range(len(items))):
+        cells = [each[place].strip() for each in columns]
+        numbers = list(map(to_number, cells))
+        if any(cell.lower() in MISSING for cell in cells) or (len(cells) > 1 and None in numbers):
+            raise InputError(
+                f"{table.place(place)}: the prediction is {some(map(excerpt, cells))}. "
+                "Give every image a label, or a score for each class. "
+                "If there are other columns, choose one with --prediction-column."
+            )
+        rows.append(numbers if len(cells) > 1 else cells[0] if numbers[0] is None else numbers[0])
+    # The answers are read as a live model's would be.
+    labels = tuple(dict.fromkeys(item.label for item in items))
+    model = ImageModel(None, Form((1, 1, 1)), options, labels=labels)
+    reader = Classifier(table.source, Backend(list), model)
+    answers = reader(rows, [item.file for item in items])  # type: ignore[arg-type]
+    return answers, reader.scorer.description or ""
+
+
+def _open(data: Any, layout: ImageLayout) -> Table:
+    source = open_listing(data, layout)
+    if isinstance(source, Table):
+        return source
+    grid: Grid = without_blank_rows(source)
+    if (header := header_row(grid)) is None:
+        return to_table(grid, None)
+    grid = without_repeats(grid, header)
+    # A script that adds a cell to each line may leave the header as it was.
+    rows, width = list(grid.rows), max(map(len, grid.rows))
+    rows[header] = rows[header] + [""] * (width - len(rows[header]))
+    return to_table(replace(grid, rows=rows), header)
+
+
+def _match(table: Table, column: int, items: Sequence[Item]) -> dict[int, int]:
+    """Each item's row in the table."""
+    known = {item.file.rpartition("/")[2]: index for index, item in enumerate(items)}
+    places: dict[int, int] = {}
+    for place, cell in enumerate(table.column(column)):
+        index = known.get(re.split(r"[/\\]", cell.strip())[-1])
+        if index is None or index in places:
+            problem = "is not among this challenge's files" if index is None else "has been answered above"
+            raise InputError(
+                f"{table.place(place)}: {excerpt(cell)} {problem}. Answer each file of the index once."
+            )
+        places[index] = place
+    if missing := [item.file for index, item in enumerate(items) if index not in places]:
+        raise InputError(
+            f"{table.source}: has no line for {counted(len(missing), 'image')}: {some(missing, 3)}. "
+            "Answer them all."
+        )
+    return places
+
+
+def _prediction_columns(table: Table, files: int, wanted: Column | None, items: Sequence[Item]) -> list[int]:
+    """`items` are in the table's order."""
+    if wanted is not None:
+        return [table.find(wanted, "--prediction-column")]
+    if len(named := table.named(_PREDICTION_NAMES)) == 1:
+        return named
+    others = [index for index in range(files + 1, table.width) if any(map(str.strip, table.column(index)))]
+    if table.names:
+        others = [index for index in others if name_key(table.names[index]) not in _OWN_NAMES]
+    elif len(others) > 2 and [cell.strip() for cell in table.column(others[1])] == [
+        item.mutation for item in items
+    ]:
+        others = others[len(_OWN_NAMES) :]
+    if not others:
+        raise InputError(
+            f"{table.source}: has no predictions yet. Add a tab and the model's answer to each line."
+        )
+    # True labels taken for predictions would make any model look perfect.
+    if doubtful := [index for index in table.named(LABEL_NAMES) if index in others]:
+        raise InputError(
+            f"{table.source}: column {table.title(doubtful[0])} may hold the true labels. "
+            "Name the column of predictions with --prediction-column."
+        )
+    return others

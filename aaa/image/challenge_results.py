@@ -1,0 +1,168 @@
+"""Step 2 for images: accuracy by mutation and severity."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aaa.files.table import Column
+from aaa.files.text import PathLike
+from aaa.image.arrays import ImageLayout
+from aaa.image.challenge import CLEAN, INDEX, Item, read_manifest
+from aaa.image.challenge_answers import read_answers
+from aaa.image.results import TEMPLATES
+from aaa.models.classes import class_indexes
+from aaa.models.options import ModelOptions
+from aaa.report import page
+from aaa.report.attacks import to_json
+from aaa.report.resampling import Estimate, Rate, bootstrap, estimate
+from aaa.report.saving import remove_results, write_results
+from aaa.report.terminal import percent
+
+FORMAT, FORMAT_VERSION = "aaa-image-scores", 1
+
+
+@dataclass(frozen=True, repr=False)
+class ImageScores:
+    """Intervals treat all versions of one image as one cluster."""
+
+    items: Sequence[Item]
+    correct: NDArray[np.bool_]
+    signature: str
+    notes: Sequence[str]
+
+    @cached_property
+    def clean_accuracy(self) -> Estimate | None:
+        return self._accuracy(self._mutations == CLEAN)
+
+    @cached_property
+    def mutated_accuracy(self) -> Estimate | None:
+        return self._accuracy(self._mutations != CLEAN)
+
+    @cached_property
+    def worst_case_accuracy(self) -> Estimate | None:
+        """The share of images that are right in every version."""
+        right = np.bincount(self._rows[~self.correct], minlength=self._rows.max() + 1) == 0
+        return _estimate(Rate(right, np.arange(len(right))))
+
+    @cached_property
+    def by_mutation(self) -> dict[str, Estimate | None]:
+        """The most harmful first."""
+        names = dict.fromkeys(item.mutation for item in self.items if item.mutation != CLEAN)
+        found = {name: self._accuracy(self._mutations == name) for name in names}
+        return dict(sorted(found.items(), key=lambda pair: pair[1].value if pair[1] else 0))
+
+    @cached_property
+    def by_severity(self) -> dict[int, Estimate | None]:
+        return {n: self._accuracy(self._severities == n) for n in np.unique(self._severities).tolist() if n}
+
+    @cached_property
+    def by_both(self) -> dict[str, dict[int, Estimate | None]]:
+        return {
+            name: {
+                n: self._accuracy((self._mutations == name) & (self._severities == n))
+                for n in self.by_severity
+            }
+            for name in self.by_mutation
+        }
+
+    @property
+    def table(self) -> Any:
+        """A DataFrame of accuracies, with a row for each mutation and a column for each severity."""
+        import pandas as pd
+
+        cells = {
+            name: {n: rate and rate.value for n, rate in row.items()} for name, row in self.by_both.items()
+        }
+        return pd.DataFrame(cells).T
+
+    @property
+    def warnings(self) -> list[str]:
+        if self.clean_accuracy and self.clean_accuracy.value < 0.5:
+            return ["The model gets most clean images wrong. Check the order of its classes, and its input."]
+        return []
+
+    def to_dict(self) -> dict[str, Any]:
+        names = (
+            "signature clean_accuracy mutated_accuracy worst_case_accuracy by_mutation by_severity by_both"
+        )
+        found = {name: to_json(getattr(self, name)) for name in (*names.split(), "notes", "warnings")}
+        return {"format": FORMAT, "version": FORMAT_VERSION, **found}
+
+    def to_html(self) -> str:
+        return page.render(TEMPLATES / "scores.html", results=self)
+
+    def save_report(self, folder: Path) -> None:
+        write_results(folder, self.to_html(), self.to_dict(), list(self._lines()))
+
+    def __repr__(self) -> str:
+        return f"<ImageScores: {int(self.correct.sum()):,} of {len(self.items):,} right>"
+
+    def _repr_html_(self) -> str:
+        return page.inline(self.to_html())
+
+    def _lines(self) -> Iterator[dict[str, str]]:
+        rates: list[tuple[str, object, Estimate | None]] = [(CLEAN, 0, self.clean_accuracy)]
+        rates += [
+            ("all", "all", self.mutated_accuracy),
+            *(("all", *each) for each in self.by_severity.items()),
+        ]
+        for name, row in self.by_both.items():
+            rates += [(name, "all", self.by_mutation[name]), *((name, *each) for each in row.items())]
+        for name, severity, rate in rates:
+            if rate:
+                figures = {
+                    "accuracy": percent(rate.value),
+                    "low": percent(rate.low),
+                    "high": percent(rate.high),
+                }
+                yield {"mutation": name, "severity": str(severity), **figures}
+
+    def _accuracy(self, chosen: NDArray[np.bool_]) -> Estimate | None:
+        return _estimate(Rate(self.correct[chosen], self._rows[chosen])) if chosen.any() else None
+
+    @cached_property
+    def _rows(self) -> Any:
+        return np.unique([item.row for item in self.items], return_inverse=True)[1]
+
+    @cached_property
+    def _mutations(self) -> Any:
+        return np.array([item.mutation for item in self.items])
+
+    @cached_property
+    def _severities(self) -> Any:
+        return np.array([item.severity for item in self.items])
+
+
+def evaluate_images(
+    folder: PathLike,
+    answers: Any = None,
+    *,
+    out: PathLike | None = None,
+    prediction_column: Column | None = None,
+    classes: Sequence[str] = (),
+    outputs: str | None = None,
+    **options: Any,
+) -> ImageScores:
+    """Score the folder's index.tsv, or `answers`: a table with each file's name and prediction."""
+    if out is not None:
+        remove_results(Path(out))
+    made = read_manifest(Path(folder))
+    source = Path(folder) / INDEX if answers is None else answers
+    calling = ModelOptions(classes=tuple(classes), outputs=outputs)
+    found, description = read_answers(source, made.items, ImageLayout(**options), prediction_column, calling)
+    labels = sorted({item.label for item in made.items})
+    golds = dict(zip(labels, class_indexes(found.classes, labels, "The label", labels), strict=True))
+    correct = found.predicted == [golds[item.label] for item in made.items]
+    scores = ImageScores(made.items, correct, made.signature, [*made.notes, description])
+    if out is not None:
+        scores.save_report(Path(out))
+    return scores
+
+
+def _estimate(rate: Rate) -> Estimate:
+    return estimate(rate.value, bootstrap([rate])[0])

@@ -1,0 +1,249 @@
+"""What the fuzzer found."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from aaa.errors import some
+from aaa.files.atomic import replace_files
+from aaa.image.config import AUTO, GRADIENT_METHODS
+from aaa.image.coverage import TITLES
+from aaa.image.data import Images
+from aaa.image.fuzzer import Campaign, Setup, Tested
+from aaa.image.gallery import triptych
+from aaa.image.results import EXAMPLES, TEMPLATES
+from aaa.image.store import in_the_way, label_array, remove_images, write_images
+from aaa.models.classes import Classes
+from aaa.models.pixels import to_png
+from aaa.report import charts, page
+from aaa.report.attacks import Record, share, to_json
+from aaa.report.resampling import Estimate
+from aaa.report.saving import remove_results, write_results
+from aaa.report.terminal import percent
+
+FORMAT, FORMAT_VERSION = "aaa-fuzz", 1
+FAILURES = "failures"
+
+
+def remove_earlier(folder: Path, inputs: Iterable[Any]) -> None:
+    lines = folder / f"{FAILURES}.jsonl"
+    if lines.is_file():
+        with lines.open("rb") as file:
+            if file.read(12) not in (b"", b'{"failure": '):
+                raise in_the_way(lines)
+    remove_images(folder, FAILURES, inputs)
+    remove_results(folder)
+    lines.unlink(missing_ok=True)
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class FuzzResults:
+    """A failure counts whichever run found it. `runs` has each run's own totals."""
+
+    images: Images
+    setup: Setup
+    classes: Classes
+    # How many images were looked at to find the seeds.
+    screened: int
+    layers: Mapping[str, int]
+    campaigns: Mapping[str, Campaign]
+    signature: str
+    seconds: float
+    notes: Sequence[str]
+    cautions: Sequence[str]
+
+    @property
+    def coverage(self) -> dict[str, float]:
+        return self.campaigns["guided"].coverage.values
+
+    @property
+    def seed_coverage(self) -> dict[str, float]:
+        return self.campaigns["guided"].history[0][1]
+
+    @property
+    def failing_seeds(self) -> list[int]:
+        return sorted({each.mutant.row for each in self._failures})
+
+    @cached_property
+    def seeds_tried(self) -> int:
+        return len({each.mutant.row for run in self.campaigns.values() for each in run.tested})
+
+    @cached_property
+    def failing_share(self) -> Estimate | None:
+        """Of the seeds that were mutated. An untried seed says nothing."""
+        return share(len(self.failing_seeds), self.seeds_tried)
+
+    @cached_property
+    def runs(self) -> dict[str, dict[str, Any]]:
+        return {
+            name: {
+                "mutants": len(run.tested),
+                "dropped": run.dropped.total(),
+                "failures": sum(each.failed for each in run.tested),
+                "seeds_tried": len({each.mutant.row for each in run.tested}),
+                "failing_seeds": len({each.mutant.row for each in run.tested if each.failed}),
+                **run.coverage.values,
+            }
+            for name, run in self.campaigns.items()
+        }
+
+    @cached_property
+    def by_mutation(self) -> dict[str, dict[str, int]]:
+        """A mutant counts for its last step, since its parent was still classified correctly."""
+        runs = self.campaigns.values()
+        made, failing, dropped = Counter[str](), defaultdict[str, list[int]](list), Counter[str]()
+        for mutant, _, failed in (each for run in runs for each in run.tested):
+            made[mutant.steps[-1].method] += 1
+            failing[mutant.steps[-1].method] += [mutant.row] * failed
+        for (method, _), count in self._dropped.items():
+            dropped[method] += count
+        methods = dict.fromkeys(entry.method for entry in self.setup.entries)
+        return {
+            name: {
+                "mutants": made[name],
+                "failures": len(failing[name]),
+                "failing_seeds": len(set(failing[name])),
+                "dropped": dropped[name],
+            }
+            for name in sorted(methods, key=lambda name: -len(failing[name]) / max(1, made[name]))
+        }
+
+    @cached_property
+    def records(self) -> list[Record]:
+        """The lines of failures.jsonl."""
+        guided = self.runs["guided"]["failures"]
+        return [
+            {
+                "failure": number,
+                "run": "guided" if number < guided else "unguided",
+                "row": mutant.row,
+                **({"file": self.images.files[mutant.row]} if self.images.files else {}),
+                "label": self.images.labels[mutant.row],
+                "prediction": self.classes[prediction],
+                "ancestry": [step._asdict() for step in mutant.steps],
+            }
+            for number, (mutant, prediction, _) in enumerate(self._failures)
+        ]
+
+    @property
+    def failures(self) -> Any:
+        """A DataFrame with a row for each line of failures.jsonl."""
+        import pandas as pd
+
+        return pd.DataFrame(self.records)
+
+    @property
+    def failure_images(self) -> Any:
+        """In the form of the data."""
+        form = self.images.form
+        return form.restore(form.unpack([each.mutant.image.tobytes() for each in self._failures]))
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self._warnings(), *self.cautions]
+
+    def to_dict(self) -> dict[str, Any]:
+        names = "signature runs seed_coverage seeds_tried failing_seeds failing_share by_mutation layers"
+        names += " seconds notes warnings"
+        return {
+            "format": FORMAT,
+            "version": FORMAT_VERSION,
+            "seeds": len(self.setup.seeds),
+            "misclassified": self.screened - len(self.setup.seeds),
+            **{name: to_json(getattr(self, name)) for name in names.split()},
+            "dropped": [[*key, count] for key, count in sorted(self._dropped.items())],
+            "history": {
+                name: [{"mutants": count, **values} for count, values in run.history]
+                for name, run in self.campaigns.items()
+            },
+        }
+
+    def to_html(self) -> str:
+        metric, firsts = self.setup.metric, dict[int, Any]()
+        for record, (mutant, _, _) in zip(self.records, self._failures, strict=True):
+            firsts.setdefault(mutant.row, (record, mutant))
+        examples = [
+            (record, triptych(self.images.pixels[row], mutant.image))
+            for row, (record, mutant) in list(firsts.items())[:EXAMPLES]
+        ]
+        runs = self.campaigns.items()
+        over_time = {name: [(count, values[metric]) for count, values in run.history] for name, run in runs}
+        curves = [
+            charts.lines(f"{TITLES[metric].capitalize()}, against mutants", over_time),
+            charts.lines(
+                "Seeds with a failure, against mutants",
+                {name: self._spread(run) for name, run in runs},
+                steps=True,
+            ),
+        ]
+        return page.render(
+            TEMPLATES / "fuzz.html", results=self, examples=examples, curves=curves, titles=TITLES
+        )
+
+    def save(self, folder: Path) -> None:
+        rows = [each.mutant.row for each in self._failures]
+        files = ((number, to_png(each.mutant.image)) for number, each in enumerate(self._failures))
+        labels = label_array(self.images.labels[row] for row in rows)
+        write_images(folder, FAILURES, files, x=self.failure_images, y=labels, row=np.array(rows, int))
+        replace_files(folder, {f"{FAILURES}.jsonl": (json.dumps(record) + "\n" for record in self.records)})
+        cells = [
+            {"run": name}
+            | {key: percent(value) if key in TITLES else str(value) for key, value in run.items()}
+            for name, run in self.runs.items()
+        ]
+        write_results(folder, self.to_html(), self.to_dict(), cells)
+
+    def __repr__(self) -> str:
+        return f"<FuzzResults: {len(self.failing_seeds):,} of {self.seeds_tried:,} seeds failed>"
+
+    def _repr_html_(self) -> str:
+        return page.inline(self.to_html())
+
+    @cached_property
+    def _failures(self) -> list[Tested]:
+        return [each for run in self.campaigns.values() for each in run.tested if each.failed]
+
+    @property
+    def _dropped(self) -> Counter[tuple[str, str]]:
+        return sum((run.dropped for run in self.campaigns.values()), Counter())
+
+    def _spread(self, run: Campaign) -> list[tuple[float, float]]:
+        firsts: dict[int, int] = {}
+        for count, each in enumerate(run.tested, 1):
+            if each.failed:
+                firsts.setdefault(each.mutant.row, count)
+        found = [*enumerate([0, *firsts.values()]), (len(firsts), len(run.tested))]
+        return [(count, seeds / len(self.setup.seeds)) for seeds, count in found]
+
+    def _warnings(self) -> Iterator[str]:
+        """Each is a way for the model to look safer than it is."""
+        run, setup = self.runs["guided"], self.setup
+        if run["mutants"] < setup.budget:
+            yield (
+                f"Only {run['mutants']:,} of {setup.budget:,} mutants could be made: the others were blank, "
+                "unchanged or too far from their seed. Check the mutations' parameters."
+            )
+        if untested := [name for name, counts in self.by_mutation.items() if not counts["mutants"]]:
+            yield (
+                f"No valid mutant came from {some(untested, 18)}, so the model is untested on that. "
+                "Raise --budget or --max-change, or choose other parameters."
+            )
+        if run["mutants"] < 5 * run["seeds_tried"] or run["seeds_tried"] < 0.9 * len(setup.seeds):
+            yield (
+                f"The budget reached {run['seeds_tried']:,} of {len(setup.seeds):,} seeds, with "
+                f"{run['mutants'] / max(1, run['seeds_tried']):.1f} mutants each. "
+                "More would fail with a higher --budget or a lower --limit."
+            )
+        attacks = (each for each in setup.entries if each.method in GRADIENT_METHODS)
+        fixed = (each for each in attacks if not all(each.params.get(AUTO, [False])))
+        asked = (max(each.params.get("eps", [GRADIENT_METHODS[each.method]["eps"]])) for each in fixed)
+        if max(asked, default=0) > setup.limits.max_change:
+            yield f"An eps above --max-change was lowered to {setup.limits.levels}/255."
+        if len(setup.seeds) < self.screened / 2:
+            yield "The model gets most images wrong before any mutation. Check the order of its classes."

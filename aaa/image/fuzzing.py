@@ -1,0 +1,208 @@
+"""aaa.fuzz: mutate correctly classified images, guided by neuron coverage, and collect the failures."""
+
+import hashlib
+import time
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from aaa._version import VERSION
+from aaa.engine.resume import alike
+from aaa.errors import InputError, require
+from aaa.files.text import PathLike
+from aaa.image.arrays import ImageLayout, check_size
+from aaa.image.config import GRADIENT_METHODS, Entry, everything, read_config
+from aaa.image.coverage import NEED_BOUNDS, TITLES, Coverage, CoverageOptions, find_bounds
+from aaa.image.data import Images, read_images, split_options
+from aaa.image.fuzz_results import FuzzResults, remove_earlier
+from aaa.image.fuzzer import Loop, Setup, batches
+from aaa.image.job import to_answers
+from aaa.image.lineage import Limits, Mutant, Step, breed
+from aaa.image.live import UNSTEADY, no_gradients
+from aaa.models.classifier import Classifier
+from aaa.models.pixels import Pixels
+from aaa.protocol import GRADIENT
+from aaa.report.attacks import signature
+
+DEFAULT_BUDGET, MAX_BUDGET = 2_000, 1_000_000
+_SCREENED_ROWS = 256
+
+
+def fuzz(
+    data: Any,
+    model: Any,
+    train: Any = None,
+    *,
+    out: PathLike | None = None,
+    budget: int = DEFAULT_BUDGET,
+    limit: int | None = None,
+    seed: int = 0,
+    mutations: Any = None,
+    coverage: str | None = None,
+    threshold: float = 0.1,
+    top_k: int = 3,
+    sections: int = 100,
+    scaled: bool = False,
+    max_changed: float = 0.02,
+    max_change: float = 0.2,
+    activations: Any = None,
+    baseline: bool = True,
+    progress: Callable[[str, int, int], None] = lambda step, done, total: None,
+    **options: Any,
+) -> FuzzResults:
+    """Test `budget` mutants of the images in `data`, and as many again without guidance if `baseline`.
+
+    `train` gives each neuron's usual range. `mutations` lists names, or is a mutate_config or its file.
+    `options` say how to read the images and call the model, as the flags of `aaa fuzz` do.
+    """
+    started = time.perf_counter()
+    if not 1 <= budget <= MAX_BUDGET or (limit is not None and limit < 1):
+        raise InputError(f"--budget must be from 1 to {MAX_BUDGET:,}, and --limit 1 or more.")
+    metric = _metric(coverage, trained=train is not None)
+    layout, calling, network = split_options("fuzz", options)
+    measuring = CoverageOptions(threshold=threshold, top_k=top_k, sections=sections, scaled=scaled)
+    limits, entries = Limits(max_changed, max_change), None if mutations is None else read_config(mutations)
+    require("PIL.Image", "images")
+    if out is not None:
+        remove_earlier(Path(out), [data, train])
+    images = read_images(data, layout)
+    check_size(f"--budget {budget:,}", budget, images.form.shape)
+    training = None if train is None else _read_training(train, layout, images)
+    notes = [*images.notes, *(training.notes if training else ())]
+    with images.model(model, calling, network, activations).open() as classifier:
+        rows, seeds = find_seeds(classifier, images, limit)
+        first = [images.pixels[row].tobytes() for row in rows[:16]]
+        steady = alike(to_answers(classifier(first)), to_answers(classifier(first)))
+        entries = usable(entries, classifier, notes)
+        layers = classifier.activations(first[:1]).layers
+        bounds = find_bounds(batches(classifier.activations, training.pixels)) if training else None
+        start = Coverage(list(layers.values()), bounds, measuring)
+        for values in batches(classifier.activations, [images.pixels[row] for row in rows]):
+            start.add(values)
+        setup = Setup(
+            model=classifier,
+            activations=classifier.activations,
+            form=images.form,
+            seeds=seeds,
+            entries=entries,
+            limits=limits,
+            metric=metric,
+            budget=budget,
+            seed=seed,
+        )
+        campaigns = {
+            name: Loop(setup, deepcopy(start), guided=name == "guided").run(partial(progress, name.title()))
+            for name in ("guided", "unguided")[: 1 + baseline]
+        }
+        notes += [classifier.scorer.description or "", f"Coverage is of {start.neurons:,} neurons."]
+    settings = {
+        "aaa": VERSION,
+        "data": images.sha256[:8],
+        "train": training and training.sha256[:8],
+        "seed": seed,
+        "budget": budget,
+        "limit": limit,
+        "coverage": metric,
+        "neurons": start.neurons,
+    }
+    settings |= {key.replace("_", "-"): value for key, value in (vars(measuring) | vars(limits)).items()}
+    settings["mutations"] = hashlib.sha256(repr(entries).encode()).hexdigest()[:8]
+    results = FuzzResults(
+        images=images,
+        setup=setup,
+        classes=classifier.scorer.classes,
+        screened=len(rows),
+        layers=layers,
+        campaigns=campaigns,
+        signature=signature(settings),
+        seconds=time.perf_counter() - started,
+        notes=notes,
+        cautions=[UNSTEADY] * (not steady),
+    )
+    if out is not None:
+        results.save(Path(out))
+    return results
+
+
+def replay(data: Any, failure: Mapping[str, Any], model: Any = None, **options: Any) -> Any:
+    """Make a line of failures.jsonl again, in the form of `data`. Only a gradient step needs the model."""
+    layout, calling, network = split_options("replay", options)
+    images, row = read_images(data, layout), failure["row"]
+    steps = [Step(**each) for each in failure["ancestry"]]
+    if row >= len(images.pixels) or images.labels[row] != failure["label"]:
+        raise InputError(
+            f"{images.source}: has no row {row} of class {failure['label']}. Give the fuzzed data."
+        )
+
+    def descend(classifier: Classifier | None, gold: int) -> Any:
+        mutant = Mutant(row, images.pixels[row], images.pixels[row])
+        for step in steps:
+            [mutant] = breed([(mutant, step, gold)], images.form, classifier)
+        return images.form.restore(mutant.image[None])[0]
+
+    if not (attacks := [Entry(step.method, {}) for step in steps if step.method in GRADIENT_METHODS]):
+        return descend(None, 0)
+    if model is None:
+        raise InputError(f"This failure has a step of {attacks[0].method}. Give the model too.")
+    with images.model(model, calling, network).open() as classifier:
+        usable(attacks, classifier, [])
+        classifier([images.pixels[row].tobytes()])
+        return descend(classifier, images.golds(classifier.scorer.classes)[row])
+
+
+def find_seeds(
+    model: Classifier, images: Images, limit: int | None
+) -> tuple[list[int], dict[int, tuple[Pixels, int]]]:
+    """The rows that were looked at, and among them the first `limit` that the model gets right."""
+    rows: list[int] = []
+    seeds: dict[int, tuple[Pixels, int]] = {}
+    golds: list[int] = []
+    while len(rows) < len(images.order) and len(seeds) != limit:
+        more = images.order[
+            len(rows) : len(rows) + min(_SCREENED_ROWS, limit - len(seeds) if limit else _SCREENED_ROWS)
+        ]
+        answers = model([images.pixels[row].tobytes() for row in more], list(map(images.name, more)))
+        golds = golds or images.golds(model.scorer.classes)
+        rows += more
+        for row, predicted in zip(more, answers.predicted, strict=True):
+            if predicted == golds[row]:
+                seeds[row] = images.pixels[row], golds[row]
+    if not seeds:
+        raise InputError(
+            f"{images.source}: the model gets every image wrong, so there is nothing to mutate. "
+            "Check the labels, the order of the classes, and the range that the model takes."
+        )
+    return rows, seeds
+
+
+def usable(entries: list[Entry] | None, model: Classifier, notes: list[str]) -> list[Entry]:
+    """The entries that were asked for, or all that suit the model."""
+    if not model.offers(GRADIENT):
+        for entry in entries or ():
+            if entry.method in GRADIENT_METHODS:
+                raise no_gradients(entry.method, model.name)
+        notes += ["The model gives no gradients, so FGSM, PGD and MDIIM are left out."] * (entries is None)
+    return entries or everything(gradients=model.offers(GRADIENT))
+
+
+def _metric(wanted: str | None, *, trained: bool) -> str:
+    metric = (wanted or ("kmnc" if trained else "nc")).lower()
+    if metric not in TITLES:
+        raise InputError(f"--coverage is {wanted!r}. Give one of {', '.join(TITLES)}.")
+    if metric in NEED_BOUNDS and not trained:
+        raise InputError(
+            f"--coverage {metric} needs each neuron's usual range. Give training images with --train."
+        )
+    return metric
+
+
+def _read_training(train: Any, layout: ImageLayout, images: Images) -> Images:
+    training = read_images(train, layout, role="train", labelled=False)
+    if training.form.shape != images.form.shape:
+        raise InputError(
+            f"{training.source}: has images of shape {training.form.shape}, but {images.source} has "
+            f"{images.form.shape}. Prepare both alike."
+        )
+    return training
