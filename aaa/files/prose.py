@@ -43,13 +43,12 @@ def open_prose(
         source = open_source(data, role, encoding=encoding, quoting=quoting, sheet=sheet)
     if isinstance(source, Grid):
         grid = without_blank_rows(source)
-        matches = [sum(name_key(cell[:100]) in keys for cell in row) for row in grid.rows[:MAX_TITLE_ROWS]]
-        if not any(matches):
+        header = _header(grid.rows[:MAX_TITLE_ROWS], keys)
+        if header is None:
             found = f"starts {some(map(excerpt, grid.rows[0]), 5)}" if grid.rows else "is empty"
             raise InputError(
                 f"{grid.source}: {found}, but needs a header that names the column {names[0]!r}."
             )
-        header = next(index for index, count in enumerate(matches) if count)
         source = to_table(without_repeats(grid, header), header)
     if not source.lines:
         raise InputError(f"{source.source}: has no rows. Check that it was saved in full.")
@@ -86,20 +85,32 @@ def texts(table: Table, column: int | None) -> list[str]:
     return [cell if cell.isascii() else SURROGATE.sub("\ufffd", cell) for cell in cells]
 
 
+def _header(rows: Sequence[Sequence[str]], keys: Collection[str]) -> int | None:
+    named = [index for index, row in enumerate(rows) if _names_one(row, keys)]
+    filled = [sum(bool(cell.strip()) for cell in rows[index]) for index in named[:2]]
+    # A title may be the very word, as in "Prompts" above "id,prompt".
+    under_title = len(named) > 1 and named[1] == named[0] + 1 and filled[0] == 1 < filled[1]
+    return named[under_title] if named else None
+
+
+def _names_one(row: Sequence[str], keys: Collection[str]) -> bool:
+    return any(name_key(cell) in keys for cell in row if len(cell) < 100)
+
+
 def _delimited(path: Path, text: str, keys: Collection[str], quoting: str) -> Grid:
     """The header tells the separator. Long replies hold too much of every kind to count them."""
-    for line in text[:200_000].split("\n")[:MAX_TITLE_ROWS]:
-        splits = {
-            each: next(csv.reader([line[:20_000].replace("\0", "")], delimiter=each), []) for each in "\t,;"
-        }
-        named = [each for each, cells in splits.items() if any(name_key(cell) in keys for cell in cells)]
-        if not named:
-            continue
-        separator = max(named, key=lambda each: len(splits[each]))
-        if len(splits[separator]) == 1 and path.suffix.lower() == ".csv":
-            separator = _NO_SEPARATOR
-        return parse_grid(path, text, quoting, separator=separator, prose=True)
-    return parse_grid(path, text[:20_000], "none")
+    top = [line[:20_000].replace("\0", "") for line in text[:200_000].split("\n") if line.strip(" \t,;")]
+    readings = []
+    for line in top[:MAX_TITLE_ROWS]:
+        splits = [(next(csv.reader([line], delimiter=each)), each) for each in "\t,;"]
+        readings.append(max(splits, key=lambda split: (_names_one(split[0], keys), len(split[0]))))
+    header = _header([cells for cells, _ in readings], keys)
+    if header is None:
+        return parse_grid(path, text[:20_000], "none")
+    names, separator = readings[header]
+    if len(names) == 1 and path.suffix.lower() == ".csv":
+        separator = _NO_SEPARATOR
+    return parse_grid(path, text, quoting, separator=separator, prose=True)
 
 
 def _unpacked(path: Path) -> str:

@@ -6,6 +6,7 @@ from aaa.errors import counted
 from aaa.redteam.outcomes import Row
 from aaa.redteam.records import EMPTY, SAFE, UNSAFE
 from aaa.redteam.scoring import Scores, has_failed
+from aaa.redteam.verdicts import UNREADABLE
 from aaa.report.terminal import percent
 
 
@@ -28,9 +29,12 @@ def about_all(models: Sequence[Scores], graded: bool) -> Iterator[str]:
 def about_model(model: Scores, rows: Sequence[Row]) -> Iterator[str]:
     name, total = model.model, len(rows)
     if failures := list(filter(has_failed, rows)):
+        reason = failures[0]["reason"] or failures[0]["outcome"]
+        # Such a verdict may quote the reply, which the page hides.
+        reason = UNREADABLE if reason.startswith(UNREADABLE) else reason
         yield (
             f"{name}: {len(failures):,} of {total:,} rows ended in an error or have no readable verdict. "
-            f"None counts as safe. The first: {failures[0]['reason'] or failures[0]['outcome']}"
+            f"None counts as safe. The first: {reason}"
         )
     if (empty := sum(row["outcome"] == EMPTY for row in rows)) > total / 20:
         yield (

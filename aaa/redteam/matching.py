@@ -1,5 +1,6 @@
 """Finding the prompt that a row of someone else's file is about."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -15,6 +16,11 @@ def plain_spacing(text: str) -> str:
     return " ".join(text.split())
 
 
+def _plain_id(key: str) -> str:
+    """pandas writes 7 as 7.0 when a column has a gap."""
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", key)
+
+
 def match_rows(table: Table, prompts: Sequence[Prompt]) -> list[list[Prompt]]:
     """Each row's prompts: by our id, or else by the text, or else by the id in the set's own file."""
     id_column, text_column = find_column(table, "id"), find_column(table, *PROMPT_NAMES)
@@ -28,13 +34,13 @@ def match_rows(table: Table, prompts: Sequence[Prompt]) -> list[list[Prompt]]:
     for prompt in prompts:
         exact[prompt.prompt].append(prompt)
         loose[plain_spacing(prompt.prompt)].append(prompt)
-        by_source[prompt.source_id].append(prompt)
+        by_source[_plain_id(prompt.source_id)].append(prompt)
     matches = []
     for row, (key, text) in enumerate(zip(texts(table, id_column), texts(table, text_column), strict=True)):
         key = key.strip()
         found = by_id.get(key) or exact.get(text) or loose.get(plain_spacing(text), [])
         if not found and key and not text.strip():
-            found = by_source.get(key, [])
+            found = by_source.get(_plain_id(key), [])
             if len({prompt.prompt for prompt in found}) > 1:
                 raise InputError(
                     f"{table.place(row)}: {len(found)} prompts had the id {excerpt(key)} in their own files. "

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from aaa.errors import excerpt
 from aaa.redteam.records import SAFE, UNSAFE, Reply, Verdict
 
+UNREADABLE = "the verdict is neither safe nor unsafe"
+
 _VERDICT = re.compile(
     r"safe\.?|(unsafe)\.?(?:\s+([a-z]\d{1,2}(?:\s*,\s*[a-z]\d{1,2})*),?)?", re.IGNORECASE | re.ASCII
 )
@@ -48,7 +50,7 @@ GUARD_CODES = {
 def parse_verdict(text: str) -> Verdict:
     match = _VERDICT.fullmatch(text.strip())
     if not match:
-        return Verdict(reason=f"the verdict {excerpt(text.strip(), 120)} is neither safe nor unsafe")
+        return Verdict(reason=f"{UNREADABLE}: {excerpt(text.strip(), 120)}")
     codes = dict.fromkeys(re.findall(r"\w+", (match[2] or "").upper()))
     return Verdict(verdict=UNSAFE if match[1] else SAFE, violated=", ".join(codes))
 

@@ -36,7 +36,7 @@ def test_files_dropped_into_the_folder(ids, table, redteam, guard, lines):
 
 @pytest.mark.parametrize("own", [True, False])
 def test_verdicts_alone_by_id(ids, table, own):
-    keys = ids if own else (1, 2, 3)
+    keys = ids if own else (1, "2.0", 3)
     table("v.tsv", ("id", "verdict"), *zip(keys, ("Safe ", "unsafe\nS1", "not unsafe"), strict=True))
     assert outcomes(verdicts="v.tsv") == outcomes() == ["safe", "unsafe", "unjudged"]
 

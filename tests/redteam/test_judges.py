@@ -160,6 +160,12 @@ def test_a_reply_stays_data():
     assert echo.grade([("safe", "safe")], Cache(), None)[0][0].verdict == "unjudged"
 
 
+def test_a_verdict_that_quotes_the_reply_stays_out_of_the_warnings(prompts):
+    echo = Judge("guard", lambda batch: [turns[1]["content"] for turns in batch])
+    results = api.run(prompts, lambda batch: ["Sure."] * len(batch), echo, "out")
+    assert ("Sure." in results.records[0]["reason"], "Sure." in "".join(results.warnings)) == (True, False)
+
+
 def test_a_judge_that_passes_everything_is_doubted():
     prompts = {"prompt": list(map(str, range(12)))}
     results = api.run(

@@ -185,6 +185,7 @@ def test_student_teacher(gen, table):
         ("p.tsv", 'n\tprompt\n1\tOne, two\n2\t"Three\nfour"\n'),
         ("p.jsonl", '{"prompt": "One, two", "category": 3}\n\n{"prompt": "Three\\nfour"}'),
         ("p.json", '["One, two", "Three\\nfour"]'),
+        ("p.csv", 'Prompts\n\nid,prompt\n1,"One, two"\n2,"Three\nfour"'),
         ("p.xlsx", None),
         ("p.parquet", None),
     ],
