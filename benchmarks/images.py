@@ -28,7 +28,7 @@ from sklearn.datasets import load_sample_images
 from aaa.models.classifier import ImageModel
 from aaa.models.pixels import Form
 photos = [Image.fromarray(each) for each in load_sample_images().images]
-x = np.array([ImageOps.fit(each, (224, 224), centering=(c, 0.5)) for each in photos for c in (0, 0.3, 0.6, 1)])
+x = np.array([ImageOps.fit(p, (224, 224), centering=(c, 0.5)) for p in photos for c in (0, 0.3, 0.6, 1)])
 with ImageModel("hf:microsoft/resnet-50", Form((224, 224, 3))).open() as model:
     np.savez("photos.npz", x=x, y=model([each.tobytes() for each in x]).predicted)
 """
@@ -78,11 +78,12 @@ def speed(folder: Path, peer: str | None) -> None:
         for tool, runs in zip(("aaa", "RobustCheck"), zip(*pairs, strict=True), strict=True):
             figures = ", ".join(f"{name} {median(each[name] for each in runs):.2f}" for name in runs[0])
             print(f"{attack}, {tool}: {figures}")
-        ratio = median(theirs["seconds"] / ours["seconds"] for ours, theirs in pairs)
-        print(
-            f"  {ratio:.1f} times as fast"
-            + (f", target {target}: {verdict(ratio >= target)}" if target else "")
+        ratio, most = (
+            median(theirs["seconds"] / ours[key] for ours, theirs in pairs)
+            for key in ("seconds", "in the model")
         )
+        goal = f", target {target}: {verdict(ratio >= target)}" if target else ""
+        print(f"  {ratio:.1f} times as fast ({most:.1f} if only the model took time){goal}")
 
 
 def attacks(folder: Path, peer: str | None) -> None:

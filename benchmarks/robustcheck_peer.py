@@ -43,12 +43,15 @@ SETTINGS: dict[str, tuple[str, dict[str, Any]]] = {
 
 class Model:
     def __init__(self, folder: Path) -> None:
-        self.network = lenet(folder)
+        self.network, self.seconds = lenet(folder), 0.0
 
     def predict(self, images: Any, verbose: bool = False) -> Any:
+        start = time.perf_counter()
         with torch.no_grad():
             batch = torch.from_numpy(np.asarray(images, np.float32)).permute(0, 3, 1, 2)
-            return self.network(batch).softmax(1).numpy()
+            scores = self.network(batch).softmax(1).numpy()
+        self.seconds += time.perf_counter() - start
+        return scores
 
 
 def main(folder: str, attack: str, tool: str = "robustcheck") -> None:
@@ -63,7 +66,11 @@ def main(folder: str, attack: str, tool: str = "robustcheck") -> None:
     wall, cpu = time.perf_counter(), time.process_time()
     with contextlib.redirect_stdout(sys.stderr):
         stats = check(model, x, y, kinds[kind], params).run_robustness_check()
-    found = {"seconds": time.perf_counter() - wall, "cpu": time.process_time() - cpu}
+    found = {
+        "seconds": time.perf_counter() - wall,
+        "cpu": time.process_time() - cpu,
+        "in the model": model.seconds,
+    }
     names = {"fooled": "count_succ", "queries": "queries_succ_mean", "l0": "l0_dists_succ_mean"}
     print(json.dumps(found | {name: float(stats[key]) for name, key in names.items()}))
 

@@ -24,6 +24,7 @@ Question = tuple[str, Sequence[Hashable]]
 
 # An attack that makes this many requests without anything new in them is going round in circles.
 _STALLED = 10_000
+_ASKING = (Try, Probe)
 
 
 class Halt(Exception):
@@ -130,7 +131,7 @@ class _State:
         fresh: dict[Any, int] = {}
         cut = False
         try:
-            if not isinstance(request, Try | Probe) or isinstance(request.inputs, str):
+            if not isinstance(request, _ASKING) or isinstance(request.inputs, str):
                 raise TypeError("yield Try([...]), Probe([...]) or Help(...)")
             for item in request.inputs:
                 if type(item) is not type(self.case.input):

@@ -1,14 +1,16 @@
 """Turning a crash or a hang in someone else's code into an error that says what to do."""
 
 import ctypes
+import os
 import sysconfig
 import threading
 import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from queue import SimpleQueue
+from typing import Any, TypeVar
 
 from aaa.errors import AaaError, InputError, excerpt
 
@@ -51,22 +53,47 @@ def explained(source: str, *, loading: bool = False, advice: str = _TEXT_ADVICE)
 def within(seconds: float | None, work: Callable[[], T], late: AaaError) -> T:
     """The work's result, or `late` raised. It runs on a daemon thread, which cannot hold up the exit."""
     outcome: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    thread = threading.Thread(target=run, name="aaa model", daemon=True)
-    thread.start()
     try:
-        thread.join(seconds)
-        if not outcome.done():
-            raise late
+        runner = _IDLE.pop()
+    except IndexError:
+        runner = _Runner()
+    try:
+        runner.jobs.put((work, outcome))
+        with suppress(TimeoutError):
+            outcome.exception(seconds)
     finally:
-        if not outcome.done():
-            # Python code stops at its next line, so an abandoned loop neither spins nor prints on.
-            stop = ctypes.pythonapi.PyThreadState_SetAsyncExc
-            stop(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit))
+        if finished := outcome.done():
+            _IDLE.append(runner)
+        else:
+            runner.abandon()
+    if not finished:
+        raise late
     return outcome.result()
+
+
+class _Runner:
+    """Threads are kept, since torch sets itself up anew on each, which doubles the cost of a small call."""
+
+    def __init__(self) -> None:
+        self.jobs: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
+        self._thread = threading.Thread(target=self._serve, name="aaa model", daemon=True)
+        self._thread.start()
+
+    def abandon(self) -> None:
+        """Python code stops at its next line, so an abandoned loop neither spins nor prints on."""
+        stop = ctypes.pythonapi.PyThreadState_SetAsyncExc
+        stop(ctypes.c_ulong(self._thread.ident or 0), ctypes.py_object(SystemExit))
+        self.jobs.put(None)
+
+    def _serve(self) -> None:
+        while job := self.jobs.get():
+            try:
+                job[1].set_result(job[0]())
+            except BaseException as error:
+                job[1].set_exception(error)
+            del job  # or it would keep the model alive
+
+
+_IDLE: list[_Runner] = []
+if hasattr(os, "register_at_fork"):  # a forked child has none of the threads
+    os.register_at_fork(after_in_child=_IDLE.clear)

@@ -30,6 +30,8 @@ class Network:
     ) -> None:
         torch = self._torch = require("torch", "transformers")
         self._module, self._form, self._options, self._resize = module, form, options, resize
+        # Convolution and pooling are quicker on pixels that are stored with their channels last.
+        self._channels_last = options.model_layout != "hwc" and not form.flat
         self._parts = list(module.modules())
         like = next((each for each in module.parameters() if each.is_floating_point()), torch.zeros(0))
         self._place = {"device": like.device, "dtype": like.dtype}
@@ -42,6 +44,11 @@ class Network:
 
     def predict(self, images: list[bytes]) -> Any:
         with self._torch.no_grad():
+            if self._channels_last:
+                try:
+                    return self._forward(self._tensor(images), channels_last=True)
+                except RuntimeError:  # such as from view(). Any other fault will show again below.
+                    self._channels_last = False
             return self._forward(self._tensor(images))
 
     def gradients(self, items: list[tuple[bytes, int, bool]]) -> list[Any]:
@@ -82,7 +89,8 @@ class Network:
         with ExitStack() as hooks:
             for name, layer in self._layers().items():
                 hooks.callback(layer.register_forward_hook(partial(record, name)).remove)
-            self.predict(images)
+            with self._torch.no_grad():
+                self._forward(self._tensor(images))
         return by_image(found)
 
     def _layers(self) -> dict[str, Any]:
@@ -99,9 +107,11 @@ class Network:
         pixels = self._form.unpack(images).transpose(0, 3, 1, 2).astype(np.float32, order="C")
         return self._torch.from_numpy(pixels).to(**self._place)
 
-    def _forward(self, batch: Any) -> Any:
+    def _forward(self, batch: Any, *, channels_last: bool = False) -> Any:
         batch = self._torch.addcmul(self._offset, self._resize(batch), self._factor)
-        if self._options.model_layout == "hwc":
+        if channels_last:
+            batch = self._torch.empty_like(batch, memory_format=self._torch.channels_last).copy_(batch)
+        elif self._options.model_layout == "hwc":
             batch = batch.permute(0, 2, 3, 1).contiguous()
         with self._evaluating():
             output = self._module(batch.flatten(1) if self._form.flat else batch)

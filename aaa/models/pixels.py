@@ -39,7 +39,14 @@ class Form:
         """A batch of pixels as a new array in this form."""
         if self.layout == "chw":
             pixels = pixels.transpose(0, 3, 1, 2)
-        values: NDArray[Any] = self._levels.take(pixels[..., 0] if self.layout == "hw" else pixels)
+        pixels = pixels[..., 0] if self.layout == "hw" else pixels
+        values: NDArray[Any]
+        if self.low == 0 and self.high in (1, 255):  # the usual ranges are quicker without the table
+            values = pixels.astype(self.dtype, order="C")
+            if self.high == 1:
+                values /= 255
+        else:
+            values = self._levels.take(pixels)
         return values.reshape(len(values), prod(self.shape)) if self.flat else values
 
     def describe(self) -> str:

@@ -35,10 +35,6 @@ class ImageTask:
         """For whole arrays of random numbers."""
         return np.random.default_rng(self.random.getrandbits(128))
 
-    def position(self) -> tuple[int, int]:
-        height, width, _ = self.image.shape
-        return divmod(int(self.random.random() * height * width), int(width))
-
     def colour(self, levels: int) -> list[int]:
         """A uniform value for each channel, from `levels` evenly spaced ones."""
         draw = self.random.random
