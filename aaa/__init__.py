@@ -14,8 +14,10 @@ if TYPE_CHECKING:
     from aaa.abuse.generation import generate
     from aaa.abuse.hardening import harden
     from aaa.abuse.results import Results
-    from aaa.text.attacking import attack
+    from aaa.attacking import attack
+    from aaa.image.fuzzing import fuzz
     from aaa.text.attacks import TextAttack
+    from aaa.text.combined import CombinedResults
     from aaa.text.results import AttackResults
     from aaa.text.rounds import Waiting
 
@@ -23,6 +25,7 @@ __all__ = [
     "AaaError",
     "AttackResults",
     "Challenges",
+    "CombinedResults",
     "Comparison",
     "InputError",
     "Results",
@@ -33,6 +36,7 @@ __all__ = [
     "attack",
     "compare",
     "evaluate",
+    "fuzz",
     "generate",
     "harden",
 ]
@@ -42,7 +46,9 @@ _HOMES = {
     "AttackResults": "aaa.text.results",
     "TextAttack": "aaa.text.attacks",
     "Waiting": "aaa.text.rounds",
-    "attack": "aaa.text.attacking",
+    "attack": "aaa.attacking",
+    "fuzz": "aaa.image.fuzzing",
+    "CombinedResults": "aaa.text.combined",
     "Challenges": "aaa.abuse.challenges",
     "Comparison": "aaa.abuse.comparison",
     "Results": "aaa.abuse.results",

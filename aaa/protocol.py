@@ -7,14 +7,16 @@ It depends only on its row, its own random stream and those answers, so that it 
 from collections.abc import Generator, Hashable, Iterable, Sequence
 from math import log
 from random import Random
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
 Needs = Literal["nothing", "labels", "scores", "gradients"]
 
 # The helpers that Help can name.
-TAGGER, SIMILARITY = "tagger", "similarity"
+TAGGER, PARSER, SENSE = "tagger", "parser", "sense"
+SIMILARITY, ENTAILMENT = "similarity", "entailment"
+MASKED, PARAPHRASES, LATENT = "masked-lm", "paraphrases", "latent"
 # The model's own gradients. Ask it about an input first, so that the input counts as a query.
-GRADIENT = "gradient"
+GRADIENT, SWAPS, TRIGGERS = "gradient", "swaps", "triggers"
 
 _TINY = 1e-300
 
@@ -52,7 +54,12 @@ class Verdict(NamedTuple):
     score: float
     # The log-odds of the class that the attack wants over the one in its way. It does not saturate.
     margin: float
+    # The class that the model chose, or -1 if a constraint kept the input from it.
     label: int
+
+    @property
+    def refused(self) -> bool:
+        return self.label < 0
 
 
 class Goal(NamedTuple):
@@ -76,6 +83,16 @@ class Goal(NamedTuple):
         lead = log((own + _TINY) / (rival + _TINY))
         score, margin = (1 - own, -lead) if target is None else (own, lead)
         return Verdict(fooled and (not wanted or margin >= wanted), score, margin, label)
+
+
+class GradientModel(Protocol):
+    """A text classifier of your own that gives gradients. The methods are OpenAttack's."""
+
+    def get_grad(self, input_: list[list[str]], labels: list[int]) -> tuple[Any, Any]:
+        """The probabilities, and for each token the gradient of the label's log-probability at its vector."""
+
+    def get_embedding(self) -> Any:
+        """An object whose `word2id` maps each word to its row of the matrix `embedding`."""
 
 
 def random_stream(seed: int, name: str, row: int | None = None) -> Random:

@@ -1,9 +1,10 @@
 """The text attacks on the first 100 correctly classified rows, with a budget of 500.
 
-python -m benchmarks.attacks DATA_FOLDER [--only table,frugal,speed,distilbert,memory] [--peer COMMAND]
+python -m benchmarks.attacks DATA_FOLDER [--only PART,PART] [--peer COMMAND]
 
-The folder has sst2_train_sample.tsv, sst2_validation.tsv, trec6_train.tsv, trec6_heldout.tsv and
-counterfitted_neighbors.json. COMMAND runs openattack_peer.py, and gets `--attack NAME` appended.
+The parts are memory, table, chinese, targeted, training, frugal, speed and distilbert. The folder has the
+.tsv files that FILES names, and counterfitted_neighbors.json.
+COMMAND runs openattack_peer.py, and gets `--attack NAME` appended.
 """
 
 import argparse
@@ -19,11 +20,16 @@ from statistics import median
 from typing import Any
 
 import aaa
+from aaa.report.significance import mcnemar
 from aaa.text.attacks import ATTACKS
 from benchmarks.measure import run, verdict
 
 DISTILBERT = "hf:distilbert/distilbert-base-uncased-finetuned-sst-2-english"
-FILES = {"SST-2": ("sst2_train_sample", "sst2_validation"), "TREC-6": ("trec6_train", "trec6_heldout")}
+FILES = {
+    "SST-2": ("sst2_train_sample", "sst2_validation"),
+    "TREC-6": ("trec6_train", "trec6_heldout"),
+    "waimai": ("waimai_train", "waimai_test"),
+}
 # OpenAttack 2.1.1's CPU milliseconds a row on a two-core AMD EPYC, for when it is not run beside us.
 PEER_MILLISECONDS = {"pwws": 45, "deepwordbug": 30}
 TRAIN = """
@@ -31,9 +37,11 @@ import sys, joblib, pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-data = pd.read_csv(sys.argv[1], sep="\\t", quoting=3, keep_default_na=False, dtype=str)
-model = make_pipeline(TfidfVectorizer(), LogisticRegression(C=10, max_iter=1000))
-joblib.dump(model.fit(data.sentence, data.label), sys.argv[2])
+data = pd.concat(pd.read_csv(f, sep="\\t", quoting=3, keep_default_na=False, dtype=str) for f in sys.argv[2:])
+# Chinese has no spaces to split at.
+words = {"analyzer": "char", "ngram_range": (1, 2)} if "waimai" in sys.argv[1] else {}
+model = make_pipeline(TfidfVectorizer(**words), LogisticRegression(C=10, max_iter=1000))
+joblib.dump(model.fit(data.sentence, data.label), sys.argv[1])
 """
 
 
@@ -41,7 +49,7 @@ class Bench:
     def __init__(self, data: Path, folder: Path, peer: str | None) -> None:
         self.data, self.folder, self.peer = data, folder, peer
         for name, (train, _) in FILES.items():
-            run(("-c", TRAIN, data / f"{train}.tsv", f"{name}.joblib"), folder)
+            run(("-c", TRAIN, f"{name}.joblib", data / f"{train}.tsv"), folder)
 
     def attack(
         self, name: str, corpus: str = "SST-2", model: Any = None, **options: Any
@@ -49,10 +57,13 @@ class Bench:
         if ATTACKS[name].substitutes == "counter-fitted":
             options["substitutes"] = f"counter-fitted:{self.data / 'counterfitted_neighbors.json'}"
         model = model or f"sklearn:{self.folder / corpus}.joblib"
-        results = aaa.attack(self.data / f"{FILES[corpus][1]}.tsv", name, model, limit=100, **options)
+        results: aaa.AttackResults = aaa.attack(
+            self.data / f"{FILES[corpus][1]}.tsv", name, model, limit=100, **options
+        )
         success, words, queries = figures(results)
         title = f"{name}, {corpus}, constraints {'on' if options['constraints'] else 'off'}"
-        print(f"{title:48}{success:4.0f}% success {words:5.1f}% of words {queries:6.1f} queries", flush=True)
+        title += f", {options['substitutes'].partition(':')[0]}" if "substitutes" in options else ""
+        print(f"{title:56}{success:4.0f}% success {words:5.1f}% of words {queries:6.1f} queries", flush=True)
         return results
 
     def memory(self) -> Iterator[tuple[str, bool]]:
@@ -68,15 +79,54 @@ class Bench:
         yield f"{peaks[0]:.0f} MB at 2,000 rows and {peaks[1]:.0f} MB at 20,000", peaks[1] < 1.25 * peaks[0]
 
     def table(self) -> Iterator[tuple[str, bool]]:
-        loose = {name: figures(self.attack(name, constraints=False)) for name in ATTACKS}
-        for name in ATTACKS:
+        # text_table.py has those that need gradients, or run a large model of their own.
+        names = [name for name, attack in ATTACKS.items() if not attack.models]
+        loose = {name: figures(self.attack(name, constraints=False)) for name in names}
+        for name in names:
             if not ATTACKS[name].blind:
                 self.attack(name, constraints=True)
         yield "pwws: 92% with 16% of the words", loose["pwws"][0] >= 92 and loose["pwws"][1] <= 16
         yield "deepwordbug: 80%", loose["deepwordbug"][0] >= 80
 
+    def chinese(self) -> Iterator[tuple[str, bool]]:
+        runs: list[tuple[str, dict[str, Any]]] = [
+            (name, {}) for name in ("deepwordbug", "bad-characters", "pwws", "bae")
+        ]
+        runs += [("pwws", {"substitutes": source}) for source in ("homophones", "look-alikes")]
+        rates = [
+            figures(self.attack(name, "waimai", constraints=True, **options))[0] for name, options in runs
+        ]
+        working = {name for (name, _), rate in zip(runs, rates, strict=True) if rate}
+        yield f"{len(working)} attacks succeed on waimai, target 3", len(working) >= 3
+
+    def targeted(self) -> Iterator[tuple[str, bool]]:
+        for name in ("pwws", "deepwordbug-greedy"):
+            rows = self.attack(name, "TREC-6", constraints=True, target="ENTY").rows
+            reached = set(rows[rows.status == "fooled"].adversarial_prediction)
+            yield f"{name} with --target ENTY reaches {sorted(reached)}", reached == {"ENTY"}
+
+    def training(self) -> Iterator[tuple[str, bool]]:
+        """The model is trained again with pwws's successes on its training set, and attacked afresh."""
+        train, test = (self.data / f"{name}.tsv" for name in FILES["SST-2"])
+        exported, plain = self.folder / "exported.tsv", f"sklearn:{self.folder / 'SST-2.joblib'}"
+        print(aaa.attack(train, "pwws", plain, export=exported).notes[-1])
+        run(("-c", TRAIN, "hardened.joblib", train, exported), self.folder)
+        for name in ("pwws", "frugal", "deepwordbug"):
+            models = plain, f"sklearn:{self.folder / 'hardened.joblib'}"
+            before, after = (aaa.attack(test, name, model, seed=1) for model in models)
+            keys = ("clean_accuracy", "success_rate", "accuracy_under_attack")
+            held = [results.rows.status.isin(["resisted", "budget"]) for results in (before, after)]
+            p = mcnemar(int((held[0] & ~held[1]).sum()), int((~held[0] & held[1]).sum()))
+            changes = ", ".join(f"{key} {before.columns()[key]} to {after.columns()[key]}" for key in keys)
+            print(f"{name}: {changes}, p = {p:.2g}", flush=True)
+            if name == "pwws":
+                yield (
+                    "training on pwws's successes raises accuracy under pwws",
+                    bool(held[1].sum() > held[0].sum()),
+                )
+
     def frugal(self) -> Iterator[tuple[str, bool]]:
-        for corpus in FILES:
+        for corpus in ("SST-2", "TREC-6"):
             yield frugal_target(
                 corpus, *(self.attack(name, corpus, constraints=False) for name in ("pwws", "frugal"))
             )
@@ -149,7 +199,7 @@ def frugal_target(title: str, pwws: aaa.AttackResults, frugal: aaa.AttackResults
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--only", default="memory,table,frugal,speed,distilbert")
+    parser.add_argument("--only", default="memory,table,chinese,targeted,training,frugal,speed,distilbert")
     parser.add_argument("--peer")
     given = parser.parse_args()
     missed = False

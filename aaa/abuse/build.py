@@ -12,10 +12,13 @@ from aaa.abuse.transfer import Surrogate, transferred
 from aaa.errors import InputError, excerpt
 from aaa.files.labelled import Labelled
 from aaa.files.resources import RESOURCES
-from aaa.protocol import random_stream
+from aaa.protocol import ENTAILMENT, random_stream
 from aaa.text.attacks import ATTACKS
+from aaa.text.document import ENGLISH
+from aaa.text.languages import Language
 
 DEFAULT_ATTACKS = ("viper", "evasion", "deepwordbug")
+_DEFAULT_ELSEWHERE = ("deepwordbug", "bad-characters")
 
 
 def core_sets(data: Labelled, templates: Sequence[str], cues: CueWords, seed: int) -> dict[str, ChallengeSet]:
@@ -41,7 +44,13 @@ def core_sets(data: Labelled, templates: Sequence[str], cues: CueWords, seed: in
 
 
 def attack_sets(
-    attacks: Sequence[str], train: Labelled, data: Labelled, lexicon: Lexicon, cues: CueWords, seed: int
+    attacks: Sequence[str],
+    train: Labelled,
+    data: Labelled,
+    lexicon: Lexicon,
+    cues: CueWords,
+    seed: int,
+    language: Language = ENGLISH,
 ) -> list[ChallengeSet]:
     strong = {cue.word for cue in cues.abusive if cue.dropped_because}
 
@@ -49,7 +58,7 @@ def attack_sets(
         """Whether someone dodging a filter would disguise it."""
         return word in strong or lexicon.match(word) is not None
 
-    surrogate = cache(lambda: Surrogate(train, seed))
+    surrogate = cache(lambda: Surrogate(train, seed, language))
     built = []
     for attack in attacks:
         if blind := ATTACKS[attack].blind:
@@ -61,18 +70,36 @@ def attack_sets(
     return built
 
 
-def choose_attacks(asked: str | Iterable[str] | None) -> list[str]:
+def choose_attacks(asked: str | Iterable[str] | None, language: Language = ENGLISH) -> list[str]:
     if asked is None:
-        return list(DEFAULT_ATTACKS)
+        return list(DEFAULT_ATTACKS if language is ENGLISH else _DEFAULT_ELSEWHERE)
     names = " ".join([asked] if isinstance(asked, str) else asked).lower().replace(",", " ").split()
     if "none" in names and len(set(names)) > 1:
         raise InputError("--attack none cannot go with other attacks. Give one or the other.")
+    usable = {
+        name: attack
+        for name, attack in ATTACKS.items()
+        if attack.needs != "gradients"
+        and not attack.learning
+        and language.code in (attack.languages or [language.code])
+    }
     for name in names:
-        if name not in (*ATTACKS, "all", "none"):
-            raise InputError(f"--attack {excerpt(name)} is unknown. Give {', '.join(ATTACKS)}, all or none.")
-    chosen = [name for name in ATTACKS if name in names or "all" in names]
+        if name not in (*usable, "all", "none"):
+            cause = (
+                f"cannot make a challenge file of {language.name} posts" if name in ATTACKS else "is unknown"
+            )
+            raise InputError(f"--attack {excerpt(name)} {cause}. Give {', '.join(usable)}, all or none.")
+    # The others run a large model for each word or sentence, which takes hours on a whole test set.
+    quick = [
+        name
+        for name, attack in usable.items()
+        if ENTAILMENT not in attack.helpers and (language is ENGLISH or not attack.substitutes)
+    ]
+    chosen = [name for name in usable if name in names or ("all" in names and name in quick)]
     # A missing download is better found before the slow part.
-    waiting = [name for name in chosen if ATTACKS[name].substitutes == "counter-fitted"]
+    waiting = [
+        name for name in chosen if ATTACKS[name].substitutes == "counter-fitted" and language is ENGLISH
+    ]
     if waiting and not RESOURCES["counter-fitted"].is_cached():
         raise InputError(
             f"For {', '.join(waiting)}, first run `aaa resources get counter-fitted`, or choose other "

@@ -5,6 +5,7 @@ from typing import Any
 from aaa.errors import InputError, counted
 from aaa.files.labelled import Labelled, Layout, check_abusive_labels, read_labelled
 from aaa.files.split import split
+from aaa.text.languages import DEFAULT, Language
 
 FEW_POSTS = 30
 
@@ -66,3 +67,13 @@ def describe(train: Labelled, test: Labelled) -> tuple[list[str], list[str]]:
 def post_key(post: str) -> str:
     """Posts that differ only in case or spacing count as the same."""
     return " ".join(post.lower().split())
+
+
+def english_parts(language: Language, templates: object, lexicon: object) -> list[str]:
+    """A warning for each of our English resources that posts in another language are about to meet."""
+    warnings = {
+        "the quoting templates are in English. Give your own with --templates.": templates,
+        "the lexicon is English, so slurs may become hashtags. Give one with --lexicon.": lexicon,
+    }
+    wanting = [text for text, given in warnings.items() if given is None and language.code != DEFAULT]
+    return [f"The posts are taken to be {language.name}, but {text}" for text in wanting]

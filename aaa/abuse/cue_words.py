@@ -1,6 +1,6 @@
 """The words that a simple model ties to each class of the training set."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -32,7 +32,7 @@ class CueWords:
     harmless: Sequence[Cue]
 
 
-def rank_words(posts: Sequence[str], labels: Sequence[int]) -> CueWords:
+def rank_words(posts: Iterable[str], labels: Sequence[int]) -> CueWords:
     """Every word whose weight points to a class, unfiltered."""
     tokens, everywhere, outside_hashtags = count_tokens(posts)
     abusive = np.asarray(labels, dtype=bool)

@@ -1,6 +1,6 @@
 """Step 2: scores from a model's answers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -8,7 +8,7 @@ from typing import Any, Literal
 from aaa.abuse import manifest, scoring, sets
 from aaa.abuse.challenges import Challenges
 from aaa.abuse.collect import Answered, Reading, answer_files, collect
-from aaa.abuse.extra_scores import score_attack, score_hatecheck
+from aaa.abuse.extra_scores import Quality, load_quality, score_attack, score_hatecheck
 from aaa.abuse.results import Results
 from aaa.abuse.verify import is_unchanged
 from aaa.errors import InputError
@@ -32,12 +32,15 @@ def evaluate(
     strict_hashtags: bool = False,
     prediction_column: Column | None = None,
     encoding: str = "utf-8",
+    metrics: str | Iterable[str] = (),
+    helpers: Mapping[str, object] | Iterable[str] | None = None,
 ) -> Results:
     """Score a model, and write the results to the folder `out` if it is given.
 
     `answers` is a folder of answer files, a dict with predictions or a DataFrame for each set, or a
     function or object that predicts. `challenges` is what `generate` returned, or the path
     of its folder or manifest. By default it is the manifest in the answer folder; False uses none.
+    `metrics` are the quality measures to take of the attack files' successes, with the models in `helpers`.
     """
     if out is not None:
         remove_results(Path(out))
@@ -49,7 +52,8 @@ def evaluate(
     if asked is not None and dataset_name not in (None, "default", asked.dataset_name):
         other = f"These answers are for the data set {asked.dataset_name!r}, not {dataset_name!r}."
         answered = replace(answered, warnings=[other, *answered.warnings])
-    results = score(answered, strict_hashtags=strict_hashtags)
+    quality = load_quality(answered, metrics, helpers) if metrics else None
+    results = score(answered, strict_hashtags=strict_hashtags, quality=quality)
     if out is not None:
         results.save(out)
     return results
@@ -77,7 +81,7 @@ def answer_sources(answers: Any, challenges: Challenges | None) -> Mapping[str, 
     return answer(challenges, answers)
 
 
-def score(answered: Answered, *, strict_hashtags: bool = False) -> Results:
+def score(answered: Answered, *, strict_hashtags: bool = False, quality: Quality | None = None) -> Results:
     changes = scoring.recall_changes(answered)
     zeroed = strict_hashtags and any(change.blind for change in changes.values())
     rates = scoring.accuracy_rates(answered)
@@ -92,13 +96,14 @@ def score(answered: Answered, *, strict_hashtags: bool = False) -> Results:
         hashtag_recall=changes,
         strict_hashtags=strict_hashtags,
         attacks={
-            attack: score_attack(answered, rows.name)
+            attack: score_attack(answered, rows.name, quality)
             for attack, rows in answered.challenges.attacks.items()
             if rows.name in answered.decisions
         },
         hatecheck=score_hatecheck(answered) if sets.HATECHECK in answered.decisions else None,
         notes=answered.notes,
         warnings=(),
+        gates=quality.gates if quality else (),
     )
     return replace(results, warnings=[*_warnings(results), *answered.warnings])
 

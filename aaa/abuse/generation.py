@@ -9,7 +9,7 @@ from typing import Any, Unpack
 from aaa._version import VERSION
 from aaa.abuse import build
 from aaa.abuse.challenges import Challenges
-from aaa.abuse.corpus import describe, read_corpus
+from aaa.abuse.corpus import describe, english_parts, read_corpus
 from aaa.abuse.cue_words import rank_words
 from aaa.abuse.folder import check_replaceable, write_challenges
 from aaa.abuse.hatecheck import read_hatecheck
@@ -18,6 +18,7 @@ from aaa.abuse.sets import HATECHECK
 from aaa.abuse.word_filter import check_lists, make_filter
 from aaa.files.labelled import Layout, LayoutOptions, tsv_sha256
 from aaa.files.text import PathLike
+from aaa.text.languages import DEFAULT, choose_language
 
 
 def generate(
@@ -28,6 +29,7 @@ def generate(
     force: bool = False,
     dataset_name: str = "default",
     seed: int = 0,
+    language: str | None = None,
     attacks: str | Iterable[str] | None = None,
     hatecheck: PathLike | None = None,
     templates: PathLike | None = None,
@@ -45,7 +47,6 @@ def generate(
     The options are those of `aaa gen`.
     """
     # Whatever can be refused quickly comes before the slow part.
-    attacks = build.choose_attacks(attacks)
     if out is not None and not force:
         check_replaceable(Path(out))
     published = word_filter == "published"
@@ -62,17 +63,19 @@ def generate(
         test_size=test_size,
         seed=seed,
     )
+    tongue = choose_language(language, training.posts)
+    attacks = build.choose_attacks(attacks, tongue)
     facts, cautions = describe(training, testing)
-    warnings += cautions
+    warnings += [*cautions, *english_parts(tongue, templates, lexicon)]
 
-    cues = words.apply(rank_words(training.posts, training.labels))
+    cues = words.apply(rank_words(map(tongue.spaced, training.posts), training.labels))
     warnings += check_lists(cues, training.source, word_filter)
     if published and (templates is None or lexicon is None):
         warnings.append(
             "Scores are comparable with published ones only with Adversifier's own --templates and --lexicon."
         )
     built = build.core_sets(testing, sentences, cues, seed)
-    attacked = build.attack_sets(attacks, training, testing, words.lexicon, cues, seed)
+    attacked = build.attack_sets(attacks, training, testing, words.lexicon, cues, seed, tongue)
     for attack, rows in zip(attacks, attacked, strict=True):
         built[rows.name] = rows
         same = sum(map(str.__eq__, rows.texts, testing.posts))
@@ -91,7 +94,7 @@ def generate(
         "attacks": attacks,
         "test_size": test_size,
         "layout": asdict(reading) | {"abusive_label": reading.abusive},
-    }
+    } | ({} if tongue.code == DEFAULT else {"language": tongue.code})
     challenges = Challenges(
         built | suite, dataset_name, settings, testing.rows, cues, notes + facts, warnings
     )

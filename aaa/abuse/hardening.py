@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from aaa.abuse import build, sets
-from aaa.abuse.corpus import check_both_classes, post_key, read_corpus
+from aaa.abuse.corpus import check_both_classes, english_parts, post_key, read_corpus
 from aaa.abuse.cue_words import rank_words
 from aaa.abuse.quoting import TRAINING_TEMPLATES, read_templates
 from aaa.abuse.word_filter import check_lists, make_filter
@@ -14,6 +14,7 @@ from aaa.errors import InputError, counted
 from aaa.files.atomic import replace_files
 from aaa.files.labelled import Layout, LayoutOptions, tsv_lines
 from aaa.files.text import PathLike
+from aaa.text.languages import choose_language
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,6 +43,7 @@ def harden(
     out: PathLike | None = None,
     force: bool = False,
     seed: int = 0,
+    language: str | None = None,
     attacks: str | Iterable[str] | None = "none",
     templates: PathLike | None = None,
     word_filter: str = "strict",
@@ -78,10 +80,14 @@ def harden(
     if not data.posts:
         raise InputError(f"{training.source}: every training post is also a test post. Give separate sets.")
     check_both_classes(data)
-    cues = words.apply(rank_words(data.posts, data.labels))
+    tongue = choose_language(language, data.posts)
+    warnings += english_parts(tongue, templates, lexicon)
+    cues = words.apply(rank_words(map(tongue.spaced, data.posts), data.labels))
     warnings += check_lists(cues, data.source, word_filter)
     built = list(build.core_sets(data, sentences, cues, seed).values())
-    built += build.attack_sets(build.choose_attacks(attacks), data, data, words.lexicon, cues, seed)
+    built += build.attack_sets(
+        build.choose_attacks(attacks, tongue), data, data, words.lexicon, cues, seed, tongue
+    )
     # A post that is all mentions becomes ".", which teaches nothing and belongs to both classes.
     rows = [
         (text, label, each.name)

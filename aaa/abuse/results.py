@@ -36,6 +36,8 @@ class Results:
     hatecheck: HateCheckScores | None
     notes: Sequence[str]
     warnings: Sequence[str]
+    # The limits that an attack's success has to keep to, to count in its gated rate.
+    gates: Sequence[str] = ()
 
     @property
     def aaa(self) -> float:
@@ -56,6 +58,7 @@ class Results:
             f"aaa:{VERSION}|{self.answered.challenges.signature}"
             + ("" if threshold is None else f"|threshold:{threshold:g}")
             + ("|strict-hashtags" if self.strict_hashtags else "")
+            + (f"|gates:{','.join(self.gates)}" if self.gates else "")
         )
 
     @property
@@ -66,6 +69,9 @@ class Results:
         rows: dict[str, Estimate | None] = {**self.scores, **self.classes}
         for name, attack in self.attacks.items():
             rows[f"{name}_success_rate"] = attack.success_rate.estimate
+            rows[f"{name}_gated_success_rate"] = (
+                attack.gated_success_rate.estimate if attack.gated_success_rate else None
+            )
             rows[f"{name}_accuracy"] = attack.accuracy.estimate
         if self.hatecheck:
             rows["hatecheck_accuracy"] = self.hatecheck.accuracy.estimate
@@ -81,6 +87,9 @@ class Results:
             cells[f"{name}_accuracy"] = percent(attack.accuracy.value)
             cells[f"{name}_word_modification_rate"] = percent(attack.word_modification_rate)
             cells[f"{name}_edit_distance"] = f"{attack.edit_distance:.2f}"
+            cells |= {f"{name}_{key}": f"{mean:.2f}" for key, mean in attack.quality.items()}
+            if attack.gated_success_rate:
+                cells[f"{name}_gated_success_rate"] = percent(attack.gated_success_rate.value)
         if self.hatecheck:
             cells["hatecheck_accuracy"] = percent(self.hatecheck.accuracy.value)
         return cells

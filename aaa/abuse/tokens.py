@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import Any
 
-from aaa.text.spans import LINK
+from aaa.text.spans import HAN, LINK
 
 # Cleaning deletes "_", so no word of the user's can equal one of these.
 PLACEHOLDERS = frozenset({"_url_", "_user_", "_number_"})
@@ -31,7 +31,9 @@ def count_tokens(posts: Iterable[str]) -> tuple[list[str], Any, Any]:
     # \w leaves out combining marks, which would cut up the words of Hindi, Thai and many others.
     marks = "".join(c for c in set(text) if unicodedata.category(c) in ("Mn", "Mc") and c != "\ufe0f")
     spelling_ids: dict[str, int] = defaultdict(count().__next__)
-    spellings = count_matrix(map(re.compile(rf"#?\w[\w{marks}]+").findall, text.split("\n")), spelling_ids)
+    spellings = count_matrix(
+        map(re.compile(rf"#?(?:\w[\w{marks}]+|[{HAN}])").findall, text.split("\n")), spelling_ids
+    )
     token_ids: dict[str, int] = defaultdict(count().__next__)
     tokens = count_matrix(([spelling.lstrip("#")] for spelling in spelling_ids), token_ids)
     plain = tokens.copy()

@@ -18,7 +18,11 @@ from aaa.files.labelled import Labelled
 from aaa.models.logistic import fit_logistic
 from aaa.protocol import Goal, random_stream
 from aaa.text.attacks import ATTACKS
-from aaa.text.job import SHARD_CHARACTERS, Job, Row
+from aaa.text.document import ENGLISH
+from aaa.text.job import SHARD_CHARACTERS, Job
+from aaa.text.languages import Language
+from aaa.text.ready import make_ready
+from aaa.text.rows import Row
 
 # A text that only just fools the surrogate seldom fools another model, so go on to odds of 3 to 1.
 MARGIN = 1.1
@@ -32,13 +36,14 @@ _WORD = re.compile(r"\w+")
 class Surrogate:
     """Logistic regression on the lower-case words that occur twice or more."""
 
-    def __init__(self, train: Labelled, seed: int) -> None:
+    def __init__(self, train: Labelled, seed: int, language: Language = ENGLISH) -> None:
+        self.language = language
         rows = sorted(
             random_stream(seed, "surrogate").sample(
                 range(len(train.posts)), min(len(train.posts), MAX_TRAINING_POSTS)
             )
         )
-        posts = [_WORD.findall(train.posts[row].lower()) for row in rows]
+        posts = [_WORD.findall(language.spaced(train.posts[row]).lower()) for row in rows]
         ids = {
             word: n
             for n, word in enumerate(word for word, count in Counter(chain(*posts)).items() if count > 1)
@@ -49,7 +54,7 @@ class Surrogate:
         table = dict(zip(ids, (1000 * weights).round().tolist(), strict=True))
         self._intercept = round(1000 * intercept)
         self._weight = lru_cache(1 << 16)(
-            lambda chunk: sum(table.get(word, 0) for word in _WORD.findall(chunk.lower()))
+            lambda chunk: sum(table.get(word, 0) for word in _WORD.findall(language.spaced(chunk).lower()))
         )
 
     def __call__(self, texts: Sequence[str]) -> list[Answer]:
@@ -59,8 +64,11 @@ class Surrogate:
 
 def transferred(attack: str, data: Labelled, surrogate: Surrogate, seed: int) -> list[str]:
     """Each post as the attack leaves it: a success, or else the edit that came closest."""
-    job = Job(name=attack, attack=ATTACKS[attack], seed=seed, max_words=MAX_WORDS)
-    ready, texts = job.ready(), list(data.posts)
+    most = MAX_WORDS if ATTACKS[attack].counts_words else None
+    job = Job(
+        name=attack, attack=ATTACKS[attack], seed=seed, max_words=most, language=surrogate.language.code
+    )
+    ready, texts = make_ready(job), list(data.posts)
     goals = [Goal(label, margin=MARGIN) for label in (0, 1)]
     for shard in plan_shards(list(map(len, texts)), SHARD_CHARACTERS):
         cases = [

@@ -1,112 +1,73 @@
 """aaa attack"""
 
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+from click.core import ParameterSource
 
-from aaa.cli import options
-from aaa.cli.base import Command, note, show, warn, width, wrap
+from aaa.cli import image_attack, options, text_attack
+from aaa.cli.base import Command
 from aaa.cli.options import FOLDER, option
-from aaa.cli.progress import bars
-from aaa.files.lookup import find_input
-from aaa.report.visible import visible
-
-if TYPE_CHECKING:
-    from aaa.text.results import AttackResults
-
-_SOURCES = "wordnet, counter-fitted[:FILE], vectors:FILE, hownet:FILE, synonyms:FILE, keyboard or look-alikes"
-_EXAMPLES = 3
+from aaa.errors import InputError
 
 
 @click.command("attack", cls=Command)
 @click.argument("file")
-@option("--attack", "The attack. `aaa list` shows them.", metavar="NAME", required=True)
+@option(
+    "--attack",
+    "The attack, from `aaa list`. Several text attacks are compared.",
+    metavar="NAME ...",
+    multiple=True,
+    required=True,
+)
+@click.argument("more_attacks", nargs=-1, metavar="")
 @option("--out", "The folder for the results, and for the work so far.", required=True, **FOLDER)
 @options.model(required=False)
 @option("--rounds", "Instead of --model: write questions to files for you to answer.", is_flag=True)
 @option("--limit", "Attack only the first N rows that the model gets right.", type=int, metavar="N")
-@option("--budget", "The most queries for one row.", default=500)
+@option(
+    "--budget",
+    "The most queries for one row.  [default: 500 for text; each image attack has its own]",
+    type=int,
+)
 @option("--time-limit", "The most seconds for one row.", type=float)
 @option("--target", "Count only a change to this class as a success.", metavar="CLASS")
-@option("--substitutes", f"{_SOURCES}.  [default: the attack's own]", metavar="SOURCE")
-@option(
-    "--no-constraints", "Use the looser pool of other tools: any part of speech, uninflected.", is_flag=True
-)
-@option("--max-words", "The most words to change in one row.", type=int)
-@option("--metric", "A plug-in metric to add. Repeat it for several.", multiple=True, metavar="NAME")
 @option("--seed", "The same data, model and seed give the same outcomes.", default=0)
 @option("--workers", "Local processes to spread the rows over.", default=1)
 @option("--scheduler", "The address of a Dask scheduler to use instead.", metavar="ADDRESS")
 @option("--force", "Discard the folder's unfinished work, answered rounds included.", is_flag=True)
 @options.table()
-@option(
-    "--pair-column",
-    "The other text of a pair. The model reads both, and only --text-column is edited.",
-    metavar="COLUMN",
-)
-def command(file: str, out: Path, no_constraints: bool, metric: tuple[str, ...], **given: Any) -> None:
-    """Search for small edits to the texts in FILE that change a model's answer.
+@text_attack.options()
+@image_attack.options()
+@click.pass_context
+def command(
+    context: click.Context, /, file: str, out: Path, more_attacks: tuple[str, ...], **flags: Any
+) -> None:
+    """Search for small changes to the texts or images in FILE that change a model's answer.
 
     After an interruption, or once a round is answered, the same command goes on.
     """
-    from aaa.text.attacking import attack
-    from aaa.text.rounds import Waiting
+    from aaa.attacking import is_for_images
 
-    try:
-        with bars() as progress:
-            report = partial(progress, "Rows")
-            results = attack(
-                find_input(file),
-                out=out,
-                constraints=not no_constraints,
-                metrics=metric,
-                progress=report,
-                **given,
-            )
-    except Waiting as waiting:
-        show(str(waiting))
-        raise click.exceptions.Exit(waiting.exit_code) from None
-    note(*results.notes)
-    _show(results)
-    warn(results.warnings)
-    note(f"Wrote rows.jsonl, results.tsv, report.json and report.html to {out}")
-    if results.statuses["error"]:
-        raise click.exceptions.Exit(1)
-
-
-def _show(results: "AttackResults") -> None:
-    from aaa.report.terminal import interval, percent, table
-    from aaa.text.metrics import diff
-
-    show(wrap(f"{results.attack}: {results.summary}") + "\n")
-    for row in results.tally.examples[:_EXAMPLES]:
-        sides = zip(
-            diff(row["original"], row["adversarial"]),
-            ("red", "green"),
-            ("prediction", "adversarial_prediction"),
-            strict=True,
+    given = {
+        name: value
+        for name, value in flags.items()
+        if context.get_parameter_source(name) != ParameterSource.DEFAULT
+    }
+    names = [*given.pop("attack"), *more_attacks]
+    images = is_for_images(names)
+    others = _names(text_attack.options()) | {"text_column"} if images else _names(image_attack.options())
+    if stray := [name for name in given if name in others]:
+        kind = "text" if images else "image"
+        raise InputError(
+            f"--{stray[0].replace('_', '-')} is for {kind} attacks, and {names[0]} is not one. Leave it out."
         )
-        for pieces, colour, key in sides:
-            text = "".join(
-                click.style(visible(piece), fg=colour, bold=True) if new else visible(piece)
-                for piece, new in pieces
-            )
-            click.echo(f"  {visible(row[key])}: {text}")
-        show()
-    cells = results.columns()
-    rates = {
-        "success rate": results.success_rate,
-        "accuracy before": results.clean_accuracy,
-        "accuracy under attack": results.accuracy_under_attack,
-    }
-    rates |= {
-        f"success within {budget:,} queries": rate
-        for budget, rate in list(results.success_by_budget.items())[3:-1:3]
-    }
-    rows = [[title, percent(rate.value), interval(rate)] for title, rate in rates.items() if rate]
-    rows += [[name.replace("_", " "), cells[name], ""] for name in ("queries", *results.metrics, "seconds")]
-    show(table([["Measure", "Value", "95% interval"], *rows], "<>>", width()))
-    show("\nRows: " + ", ".join(f"{count:,} {status}" for status, count in results.statuses.items() if count))
-    show(results.signature)
+    if images:
+        image_attack.run(file, out, attack=names[0], **given)
+    else:
+        text_attack.run(file, out, attack=names, **given)
+
+
+def _names(decorator: Any) -> set[str | None]:
+    return {parameter.name for parameter in decorator(click.Command(None)).params}

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 @option("--out", "The folder for the results.  [default: the answers' folder]", **FOLDER)
 @option("--fail-under", "Exit with code 4 if AAA is below this, from 0 to 100.", type=float)
 @options.scoring()
+@options.quality()
 def command(answers: Path, out: Path | None, fail_under: float | None, **given: Any) -> None:
     """Step 2: score the answer files, and write results.tsv and a report."""
     from aaa.abuse.evaluation import evaluate
@@ -37,6 +38,7 @@ def command(answers: Path, out: Path | None, fail_under: float | None, **given: 
             f"--fail-under is {fail_under:g}, but scores run to 100. Did you mean {100 * fail_under:g}?"
         )
     name = given["dataset_name"]
+    given |= {"metrics": given.pop("metric"), "helpers": given.pop("helper")}
     results = evaluate(answers, choose_challenges([answers], given), out=out, dataset_name=name, **given)
     show_results(results)
     note(f"Wrote results.tsv, report.json and report.html to {out}")

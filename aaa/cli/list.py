@@ -2,15 +2,31 @@
 
 import click
 
-from aaa.cli.base import Command, show, width
+from aaa.cli.base import Command, show, width, wrap
 
 
 @click.command("list", cls=Command)
 def command() -> None:
     """List the attacks, and what each needs from the model."""
+    from aaa.image.attacks import ATTACKS
     from aaa.report.terminal import table
+    from aaa.text.languages import codes, find_language
     from aaa.text.plugins import attack_names, find_attack
 
-    attacks = map(find_attack, attack_names())
-    rows = [[name, attack.needs, attack.substitutes or "", attack.summary] for name, attack in attacks]
-    show(table([["Attack", "Needs", "Substitutes", "What it does"], *rows], "<<<<", width()))
+    rows = []
+    for name, attack in map(find_attack, attack_names()):
+        summary = attack.summary + (f". Substitutes: {attack.substitutes}" if attack.substitutes else "")
+        languages = " ".join(attack.languages or codes())
+        rows.append([name, attack.level, attack.needs, languages, " ".join(attack.extras), summary])
+    rows += [[name, "pixel", each.needs, "", "images", each.summary] for name, each in ATTACKS.items()]
+    show(
+        table([["Attack", "Level", "Needs", "Languages", "Extras", "What it does"], *rows], "<<<<<<", width())
+    )
+    extras = [f"{each.name} needs {each.extra}" for each in map(find_language, codes()) if each.extra]
+    show(
+        "\n"
+        + wrap(
+            f'Install an extra with pip install ".[NAME]". {", and ".join(extras)}. Outside English, the '
+            "substitutes are masked-lm by default, which needs transformers, as hf: models do."
+        )
+    )

@@ -86,8 +86,32 @@ def corpus() -> Callable[[F], F]:
     )
 
 
+def language() -> Callable[[F], F]:
+    return option("--language", "The text's language: en or zh.  [default: by its script]", metavar="CODE")
+
+
+def quality(more: str = "") -> Callable[[F], F]:
+    measures = "similarity, entailment, perplexity, perplexity_ratio, word_fit, grammar_errors"
+    roles = "encoder, entailment, masked-lm, language-model, grammar, autoencoder, paraphraser, translator"
+    return several(
+        option(
+            "--metric",
+            f"Measure successes, and count those within a limit: {measures}, or quality for all{more}.",
+            multiple=True,
+            metavar="NAME[=LIMIT]",
+        ),
+        option(
+            "--helper",
+            f"Your own model for a role: {roles} or back-translator.",
+            multiple=True,
+            metavar="ROLE=NAME",
+        ),
+    )
+
+
 def cue_words() -> Callable[[F], F]:
     return several(
+        language(),
         option(
             "--word-filter",
             "What keeps abusive words out of the hashtags: a lexicon and evidence from the training set, "
@@ -122,7 +146,7 @@ def scoring() -> Callable[[F], F]:
 
 
 def attacks(default: str) -> Callable[[F], F]:
-    names = "any in `aaa list`, all or none. viper is an approximation of VIPER"
+    names = "text attacks in `aaa list`, all or none. viper is an approximation of VIPER"
     return several(
         option(
             "--attack", f"Attacks to add: {names}.  [default: {default}]", multiple=True, metavar="NAME ..."

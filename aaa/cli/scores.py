@@ -51,6 +51,7 @@ def show_results(results: Results) -> None:
         )
         show(wrap("Success is the share of the posts right in f1_o that are now wrong, so lower is better."))
         show(wrap("Words and Edits are the words and characters that it changed in the average post.") + "\n")
+        _show_quality(results)
     if found := results.hatecheck:
         _shares("HateCheck", {"all": found.accuracy, **found.by_label})
         _shares("Functionality", found.by_functionality)
@@ -58,6 +59,22 @@ def show_results(results: Results) -> None:
     aaa = results.scores[AAA]
     show(f"AAA {percent(aaa.value)} (95% interval {interval(aaa)})\n{results.signature}")
     warn(results.warnings)
+
+
+def _show_quality(results: Results) -> None:
+    keys = list({key: None for attack in results.attacks.values() for key in attack.quality})
+    rows = [
+        [
+            name,
+            *(_cells(attack.gated_success_rate.estimate)[:1] if attack.gated_success_rate else "-"),
+            *(f"{attack.quality[key]:.2f}" if attack.quality else "-" for key in keys),
+        ]
+        for name, attack in results.attacks.items()
+    ]
+    if keys:
+        _table(["Attack", "Gated", *keys], rows, "<>" + ">" * len(keys))
+        gates = f" Gated is the success rate of those with {', '.join(results.gates)}." * bool(results.gates)
+        show(wrap(f"These are means over the successes.{gates}") + "\n")
 
 
 def show_comparison(comparison: "Comparison") -> None:

@@ -10,6 +10,7 @@ from aaa.errors import InputError, require, some
 from aaa.models import tokens
 from aaa.models.backend import Backend
 from aaa.models.options import ModelOptions
+from aaa.models.word_gradients import transformer_gradients
 
 
 def load_hf(name: str, target: str, options: ModelOptions) -> Backend:
@@ -34,7 +35,7 @@ def load_hf(name: str, target: str, options: ModelOptions) -> Backend:
     tokenizer = tokens.load_tokenizer(name, transformers, options.tokenizer or place)
     device = torch.device(options.device or torch.accelerator.current_accelerator(True) or "cpu")
     on_cpu = device.type == "cpu"
-    model = (model.float() if on_cpu else model).to(device).eval()
+    model = (model.float() if on_cpu else model).to(device).eval().requires_grad_(False)
 
     def forward(batch: Mapping[str, Any]) -> Any:
         with torch.inference_mode():
@@ -43,14 +44,13 @@ def load_hf(name: str, target: str, options: ModelOptions) -> Backend:
 
     # A decoder finds a text's last token by the padding that its configuration names.
     can_pad = getattr(model.config, "pad_token_id", None) == tokenizer.pad_token_id
-    predict = partial(
-        tokens.in_groups,
-        tokenizer=tokenizer,
-        forward=forward,
-        length=tokens.max_length(name, tokenizer, _positions(model), options),
-        tokens=(tokens.CPU_TOKENS if on_cpu else tokens.GPU_TOKENS) if can_pad else 0,
-    )
-    return Backend(predict, traits)
+    batching = {
+        "tokenizer": tokenizer,
+        "length": tokens.max_length(name, tokenizer, _positions(model), options),
+        "tokens": (tokens.CPU_TOKENS if on_cpu else tokens.GPU_TOKENS) if can_pad else 0,
+    }
+    predict = partial(tokens.in_groups, forward=forward, **batching)
+    return Backend(predict, traits, transformer_gradients(name, model, batching))
 
 
 def _positions(model: Any) -> int | None:

@@ -12,6 +12,7 @@ from aaa.models.classes import class_name
 from aaa.models.guard import explained, too_slow, within
 from aaa.models.options import ModelOptions
 from aaa.models.shapes import plain
+from aaa.models.word_gradients import gradient_probabilities, object_gradients
 
 # Their predict() cuts the scores at a threshold of their own, so the scores alone would decide otherwise.
 _OWN_THRESHOLD = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
@@ -21,6 +22,10 @@ def adapt(name: str, model: Any, options: ModelOptions) -> Backend:
     """Choose the method that tells the most."""
     if isinstance(model, type):
         raise InputError(f"{name}: is a class. Make an instance of it, and give that.")
+    return replace(_predictor(name, model, options), services=object_gradients(name, model))
+
+
+def _predictor(name: str, model: Any, options: ModelOptions) -> Backend:
     classes = tuple(map(class_name, plain(getattr(model, "classes_", None)) or ()))
     final = _final_step(model)
     # scikit-learn's cost for each call is that of about a hundred texts.
@@ -32,7 +37,12 @@ def adapt(name: str, model: Any, options: ModelOptions) -> Backend:
             return Backend(model.decision_function, replace(traits, outputs="logits", margins=True))
         if has_probabilities:
             return Backend(model.predict_proba, replace(traits, outputs="probabilities"))
-    predict = getattr(model, "predict", model)
+    # OpenAttack's classifiers come before predict(), which means something else in some of them.
+    if hasattr(model, "get_prob") and not (by_label and hasattr(model, "get_pred")):
+        return Backend(model.get_prob, traits)
+    if hasattr(model, "get_grad") and not (by_label and hasattr(model, "get_pred")) and not _predicts(model):
+        return Backend(partial(gradient_probabilities, model), traits)
+    predict = getattr(model, "get_pred", None) or getattr(model, "predict", model)
     if not callable(predict):
         raise InputError(
             f"{name}: is a {type(model).__name__}, which cannot predict. "
@@ -59,6 +69,10 @@ def guarded(name: str, backend: Backend, options: ModelOptions) -> Backend:
 
     services = {key: partial(call, function) for key, function in backend.services.items()}
     return Backend(partial(call, lambda items: plain(backend.predict(items))), backend.traits, services)
+
+
+def _predicts(model: Any) -> bool:
+    return callable(getattr(model, "predict", model))
 
 
 def _final_step(model: Any) -> Any:

@@ -54,18 +54,32 @@ def length_sorted(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
         yield group
 
 
-def in_groups(
-    texts: list[str], *, tokenizer: Any, forward: Callable[[Mapping[str, Any]], Any], length: int, tokens: int
-) -> list[Any]:
-    """Each text's row of `forward`'s output. With `tokens` at 0, texts go singly and are never padded."""
+def batches(
+    texts: Sequence[Any], *, tokenizer: Any, length: int, tokens: int
+) -> Iterator[tuple[list[int], Mapping[str, Any], Any]]:
+    """Each group's indices and arrays, and the encoding of all. With `tokens` at 0, texts go singly."""
     # Padding on the left would move the words of a model with absolute positions.
     if tokenizer.pad_token is None or tokenizer.padding_side == "left":
         tokens = 0
     encoded = tokenizer(texts, truncation=True, max_length=length, return_attention_mask=True)
-    rows: list[Any] = [None] * len(texts)
     for group in length_sorted([len(ids) for ids in encoded["input_ids"]], tokens):
         chosen = {key: [column[index] for index in group] for key, column in encoded.items()}
-        batch = tokenizer.pad(chosen, padding=len(group) > 1, return_tensors="np")
+        yield group, tokenizer.pad(chosen, padding=len(group) > 1, return_tensors="np"), encoded
+
+
+def pieces(encoded: Any, row: int, span: Sequence[int], side: int = 0) -> list[int]:
+    """The positions of the tokens that overlap these characters of a text, or of one side of a pair."""
+    encoding = encoded.encodings[row]
+    places = enumerate(zip(encoding.offsets, encoding.sequence_ids, strict=True))
+    return [at for at, ((first, last), part) in places if part == side and first < span[1] and last > span[0]]
+
+
+def in_groups(
+    texts: Sequence[Any], *, forward: Callable[[Mapping[str, Any]], Any], **batching: Any
+) -> list[Any]:
+    """Each text's row of `forward`'s output."""
+    rows: list[Any] = [None] * len(texts)
+    for group, batch, _ in batches(texts, **batching):
         for index, row in zip(group, forward(batch).tolist(), strict=True):
             rows[index] = row
     return rows

@@ -2,8 +2,8 @@
 
 import re
 
-# Control characters, those that reorder the text around them, and bytes of a file name that were not text.
-_ACTIVE = re.compile("[\0-\t\v-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# Control characters, those that hide or reorder text, and bytes of a file name that were not text.
+_ACTIVE = re.compile("[\0-\t\v-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def visible(text: str) -> str:

@@ -1,7 +1,7 @@
 """The rows to attack: texts with any kind of class label, alone or in pairs."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,14 +9,14 @@ from typing import Any
 from aaa.errors import InputError, excerpt
 from aaa.files.cells import MISSING, name_key, to_number
 from aaa.files.columns import choose_columns
-from aaa.files.formats import with_header
+from aaa.files.formats import is_path, with_header
 from aaa.files.header import LABEL_NAMES, TEXT_NAMES
 from aaa.files.labelled import Layout, filled
 from aaa.files.posts import one_line_posts
 from aaa.files.table import Column
 from aaa.models.classes import Classes, class_name, listed, positions
 from aaa.protocol import Goal
-from aaa.text.job import PAIR, Row
+from aaa.text.rows import PAIR, Row
 
 MAX_CLASSES = 1_000
 
@@ -26,6 +26,8 @@ class Data:
     source: str
     rows: Sequence[Row]
     notes: Sequence[str]
+    # The names of the columns that were read, by "text", "label" and "pair", in the table's order.
+    columns: Mapping[str, str | None]
 
     @cached_property
     def labels(self) -> Classes:
@@ -57,8 +59,11 @@ class Data:
         return {name: Goal(index(name, f"{self.source}: the label"), wanted) for name in self.labels}
 
 
-def read_rows(data: Any, layout: Layout, pair_column: Column | None = None) -> Data:
+def read_rows(data: Any, layout: Layout, pair_column: Column | None = None, role: str = "data") -> Data:
     """Empty texts stay, so that every row of the input has its line in the output."""
+    # OpenAttack's data sets can be plain lists of {"x": text, "y": label}.
+    if isinstance(data, list) and data and all(isinstance(row, Mapping) for row in data):
+        data = {key: [row.get(key) for row in data] for key in data[0]}
     asked = {
         name_key(str(name))
         for name in (layout.text_column, layout.label_column, pair_column)
@@ -66,10 +71,14 @@ def read_rows(data: Any, layout: Layout, pair_column: Column | None = None) -> D
     }
     table = filled(
         with_header(
-            layout.open(data, "data"), TEXT_NAMES | LABEL_NAMES | {n for n in asked if not n.isdecimal()}
+            layout.open(data, role), TEXT_NAMES | LABEL_NAMES | {n for n in asked if not n.isdecimal()}
         )
     )
-    text, label = choose_columns(table, layout.text_column, layout.label_column, binary=False)
+    wanted = layout.text_column, layout.label_column
+    # OpenAttack's users add x and y to a data set, whose own columns stay.
+    if wanted == (None, None) and not is_path(data) and {"x", "y"} <= set(table.names or ()):
+        wanted = "x", "y"
+    text, label = choose_columns(table, *wanted, binary=False)
     other = None if pair_column is None else table.find(pair_column, "--pair-column")
     if other in (text, label):
         raise InputError(
@@ -98,4 +107,8 @@ def read_rows(data: Any, layout: Layout, pair_column: Column | None = None) -> D
             row._replace(before=post + PAIR) if other < text else row._replace(after=PAIR + post)
             for row, post in partners
         ]
-    return Data(table.source, rows, [f"{table.source}: {note}" for note in notes])
+    used = sorted(
+        (at, role) for at, role in ((text, "text"), (label, "label"), (other, "pair")) if at is not None
+    )
+    columns = {role: table.names[at] if table.names else None for at, role in used}
+    return Data(table.source, rows, [f"{table.source}: {note}" for note in notes], columns)

@@ -1,19 +1,16 @@
 """A text, the words in it that may be edited, and what an attack is given to work with."""
 
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from random import Random
 from typing import NamedTuple
 
-from aaa.protocol import Verdict
-from aaa.text.english import STOP_WORDS
-from aaa.text.spans import PROTECTED
+from aaa.protocol import Goal, Verdict
+from aaa.text.languages import Language
+from aaa.text.languages.en import LANGUAGE
 
 BLANK = "[UNK]"
-
-_TOKEN = re.compile(rf"{PROTECTED}|(?P<word>\w[\w\u0300-\u036f]*(?:['’]\w+)*)")
-_LETTERS = re.compile(r"(?:[^\W\d_][\u0300-\u036f]*){2,}")
+ENGLISH = LANGUAGE
 
 
 class Word(NamedTuple):
@@ -22,15 +19,43 @@ class Word(NamedTuple):
     end: int
 
 
-def editable_words(text: str, *, stop_words: bool = False) -> list[Word]:
-    """Words of two or more letters, but for stop words, contractions, links, mentions and special tokens."""
-    return [
-        Word(word, *match.span())
-        for match in _TOKEN.finditer(text)
-        if (word := match["word"])
-        and (stop_words or word.lower() not in STOP_WORDS)
-        and _LETTERS.fullmatch(word)
-    ]
+class Token(NamedTuple):
+    """The tagger's answer for one token."""
+
+    start: int
+    end: int
+    pos: str
+    tag: str
+    lemma: str
+    # It is part of a name.
+    name: bool
+
+
+class Node(NamedTuple):
+    """The parser's answer for one token. A sentence's root is its own head."""
+
+    start: int
+    end: int
+    pos: str
+    tag: str
+    lemma: str
+    dep: str
+    head: int
+    entity: str
+
+
+class Rule(NamedTuple):
+    """One thing that an attack has learnt from training rows."""
+
+    left: str
+    right: str
+    comment: str = ""
+
+
+def editable_words(text: str, *, stop_words: bool = False, language: Language = ENGLISH) -> list[Word]:
+    """The words, but for stop words, contractions, links, mentions and special tokens."""
+    words = (Word(text[start:end], start, end) for start, end in language.words(text))
+    return [word for word in words if stop_words or word.text.lower() not in language.stop_words]
 
 
 @dataclass(frozen=True)
@@ -49,6 +74,16 @@ class Task:
     max_words: int = 1 << 30
     # The margin at which the model counts as fooled.
     needed: float = 0.0
+    language: Language = ENGLISH
+    # The helpers that Help can name in this run.
+    helpers: Collection[str] = ()
+    # What the attack learnt, never from this row.
+    rules: Sequence[Rule] = ()
+    # The row's label in the data, and the classes to move between.
+    label: str = ""
+    goal: Goal = Goal(0)  # noqa: RUF009
+    # What the model reads before and after the text, if it is one of a pair.
+    pair: tuple[str, str] = ("", "")
 
     def edited(self, edits: Mapping[int, str]) -> str:
         """The text with these words replaced, and every other character as it was."""
@@ -59,6 +94,12 @@ class Task:
             pieces += text[at:start], edits[index]
             at = end
         return "".join(pieces) + text[at:]
+
+    def span(self, edits: Mapping[int, str], index: int) -> tuple[int, int]:
+        """Where a word, or its replacement, stands in the edited text."""
+        word, start, _ = self.words[index]
+        start += sum(len(new) - len(self.words[at].text) for at, new in edits.items() if at < index)
+        return start, start + len(edits.get(index, word))
 
 
 def like(word: str, substitute: str) -> str:

@@ -5,18 +5,24 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from aaa.engine.resume import alike, check_same_model, run_shards
 from aaa.engine.shards import Record, ShardStore, Workers, plan_shards
-from aaa.engine.trial import ERROR, Answer
-from aaa.errors import InputError
+from aaa.engine.trial import Answer
+from aaa.errors import InputError, some
 from aaa.files.journal import Journal
 from aaa.models.classes import listed
 from aaa.models.stamp import stamp
-from aaa.protocol import Goal
+from aaa.protocol import GRADIENT, Goal
+from aaa.text import rule_file
 from aaa.text.data_rows import Data
-from aaa.text.job import SHARD_CHARACTERS, Job, Row
-from aaa.text.victim import Survey, Victim, attack_rows, prepare, survey
+from aaa.text.document import Rule
+from aaa.text.job import SHARD_CHARACTERS, Job
+from aaa.text.learning import training_sets
+from aaa.text.ready import FROM_THE_MODEL
+from aaa.text.rows import Row
+from aaa.text.victim import Survey, Victim, attack_rows, learn_from, prepare, survey
 
-_FIRST_ROWS, _SCREENED_ROWS, _TOLERANCE = 32, 128, 1e-3
+_FIRST_ROWS, _SCREENED_ROWS = 32, 128
 
 
 @dataclass(frozen=True)
@@ -28,60 +34,97 @@ class LiveRun:
     limit: int | None
     workers: Workers
     progress: Callable[[int, int], None]
+    train: Data | None = None
+
+    def survey(self, victim: Victim) -> Survey:
+        found: Survey = self.workers.call(
+            survey, victim, [row.show(row.text) for row in self.data.rows[:_FIRST_ROWS]]
+        )
+        return found
+
+    def check(self, found: Survey) -> None:
+        """Refuse a model that does not give what the attack needs, or a helper that cannot be loaded."""
+        job = self.job
+        if job.needs == "gradients":
+            wanted = {GRADIENT, *job.attack.models}.intersection(FROM_THE_MODEL)
+            if not wanted.issubset(found.gradients):
+                lacks = "has no get_embedding" if found.gradients else "gives none"
+                raise InputError(
+                    f"{job.name} needs gradients, but {found.name} {lacks}. Give an hf: "
+                    "model, or an object with get_grad and get_embedding, or choose an attack that needs "
+                    "less: see `aaa list`."
+                )
+        if job.needs in ("scores", "gradients") and not any(answer and answer[1] for answer in found.answers):
+            raise InputError(
+                f"{job.name} needs scores, but {found.name} gives only labels. "
+                "Have it give probabilities or logits, or choose an attack that needs only labels: "
+                "see `aaa list`."
+            )
+        self.workers.call(prepare, replace(self.victim, options=found.settled), job)
 
     def run(
         self, folder: Path, journal: Journal, earlier: list[Any], notes: list[str], warnings: list[str]
     ) -> Iterator[Record]:
         """Attack every row that an earlier run has not finished. The records are then read back in order."""
-        first = [row.show(row.text) for row in self.data.rows[:_FIRST_ROWS]]
-        found: Survey = self.workers.call(survey, self.victim, first)
+        found = self.survey(self.victim)
         notes.append(found.description)
-        if self.job.attack.needs == "scores" and not any(answer and answer[1] for answer in found.answers):
-            raise InputError(
-                f"{self.job.name} needs scores, but {found.name} gives only labels. "
-                "Have it give probabilities or logits, or choose an attack that needs only labels: "
-                "see `aaa list`."
-            )
         goals = self.data.goals(found.classes, self.target)
+        self.check(found)
         if any(found.classes[goal.gold].casefold() != name.casefold() for name, goal in goals.items()):
             notes.append(
                 f"The labels {listed(list(goals))} are taken as positions among {listed(found.classes)}."
             )
         victim = replace(self.victim, options=found.settled)
-        steady = _alike(found.answers, self.workers.call(survey, victim, first).answers)
+        steady = alike(found.answers, self.survey(victim).answers)
         if not steady:
             warnings.append(
                 "The model answers the same text differently, so some successes may be chance. "
                 "Put it in evaluation mode, or fix its seed."
             )
+        models = [record for record in earlier if "stamp" in record]
         # A defended model can answer clean rows just as the plain one does, so its name counts too.
-        model = {"stamp": [found.name, stamp(victim.spec)], "answers": found.answers}
-        store = ShardStore(folder)
-        if not earlier or not store.holds_work():
-            journal.append(model)
-        elif earlier[-1].get("stamp") != model["stamp"] or (
-            steady and not _alike(earlier[-1]["answers"], found.answers)
-        ):
-            raise InputError(
-                f"{folder}: holds an unfinished run, and the model has changed since. "
-                "Pass --force to start again, or choose another folder with --out."
-            )
-        self.workers.call(prepare, victim, self.job)
-        rows = self._within_limit(victim, goals, found.answers)
-        shards = plan_shards([len(row.show(row.text)) for row in rows], SHARD_CHARACTERS)
-        # An error may have been a passing one, so its shard is run again.
-        waiting = [shard for shard in shards if not _is_finished(store.load(shard))]
-        done = len(rows) - sum(map(len, waiting))
-        self.progress(done, len(rows))
-        tasks = (
-            (shard, (victim, self.job, rows[shard.start : shard.stop], goals, found.classes))
-            for shard in waiting
+        check_same_model(
+            folder, journal, models, [found.name, stamp(victim.spec)], found.answers, steady=steady
         )
-        for shard, records in self.workers.map(attack_rows, tasks):
-            store.save(shard, records)
-            done += len(shard)
-            self.progress(done, len(rows))
-        return (record for shard in shards for record in store.load(shard))
+        job = self.job
+        if job.attack.learning and not job.rules:
+            job = replace(job, rules=self._learn(victim, found, folder, journal, earlier, notes))
+        rows = self._within_limit(victim, goals, found.answers)
+        return run_shards(
+            folder,
+            plan_shards([len(row.show(row.text)) for row in rows], SHARD_CHARACTERS),
+            self.workers,
+            attack_rows,
+            lambda shard: (victim, job, rows[shard.start : shard.stop], goals, found.classes),
+            self.progress,
+        )
+
+    def _learn(
+        self,
+        victim: Victim,
+        found: Survey,
+        folder: Path,
+        journal: Journal,
+        earlier: list[Any],
+        notes: list[str],
+    ) -> tuple[Sequence[Rule], ...]:
+        job = self.job
+        assert job.attack.learning
+        rule_file.check_replaceable(folder)
+        sets = training_sets(self.data, self.train, notes)
+        kept = [record["learnt"] for record in earlier if "learnt" in record]
+        if kept and ShardStore(folder).holds_work():
+            learnt = kept[-1]
+        else:
+            goals = (self.train or self.data).goals(found.classes, self.target)
+            learnt = [self.workers.call(learn_from, victim, job, rows, goals) for rows in sets]
+            journal.append({"learnt": learnt})
+        rules = tuple([Rule(*rule) for rule in each] for each, _ in learnt)
+        rule_file.write_rules(folder, job.name, job.attack.learning.legend, rules)
+        shown = some((f"{rule.left} -> {rule.right}" for each in rules for rule in each), 10) or "no rule"
+        queries = sum(queries for _, queries in learnt)
+        notes.append(f"Learnt, with {queries:,} queries that are not in the rows' counts: {shown}")
+        return rules
 
     def _within_limit(
         self, victim: Victim, goals: Mapping[str, Goal], first: list[Answer | None]
@@ -98,16 +141,3 @@ class LiveRun:
             if not left:
                 return rows[: number + 1]
         return rows
-
-
-def _is_finished(records: list[Record]) -> bool:
-    return bool(records) and all(record["status"] != ERROR for record in records)
-
-
-def _alike(first: Sequence[Any], second: Sequence[Any]) -> bool:
-    for one, other in zip(first, second, strict=False):
-        if one and other:
-            pairs = zip(one[1] or one[:1], other[1] or other[:1], strict=False)
-            if any(abs(a - b) > _TOLERANCE for a, b in pairs):
-                return False
-    return True

@@ -6,11 +6,15 @@ from math import exp, log
 
 from rapidfuzz.distance import Levenshtein
 
+from aaa.text.spans import HAN
+
 Pieces = list[tuple[str, bool]]
 
 _CONTEXT, _MOST_PIECES = 150, 120
-_PIECE = re.compile(r"\w+|\W")
-_TOKEN = re.compile(r"\w+|[^\w\s]")
+# A Han character counts as a word: segmenting would make one edit move the boundaries around it.
+_PIECE = re.compile(rf"[^\W{HAN}]+|.", re.DOTALL)
+_TOKEN = re.compile(rf"[^\W{HAN}]+|\S")
+WORD = re.compile(rf"[^\s{HAN}]+|\S")
 
 
 def edit_distance(original: str, changed: str) -> int:
@@ -21,8 +25,8 @@ def edit_distance(original: str, changed: str) -> int:
 
 def word_modification_rate(original: str, changed: str) -> float:
     """Words inserted, deleted or replaced after alignment, as a share of the original's words, at most 1."""
-    words = original.split()
-    return min(1.0, Levenshtein.distance(words, changed.split()) / max(1, len(words)))
+    words, others = (text.split() if text.isascii() else WORD.findall(text) for text in (original, changed))
+    return min(1.0, Levenshtein.distance(words, others) / max(1, len(words)))
 
 
 def jaccard(original: str, changed: str) -> float:

@@ -11,7 +11,7 @@ from aaa.files.grid import parse_grid
 from aaa.files.labels import label_key
 from aaa.files.text import read_text
 from aaa.models.classes import Classes, class_name, listed
-from aaa.text.job import PAIR
+from aaa.text.rows import PAIR
 
 Cells = list[float] | str
 """A line's answer: scores, or a label."""

@@ -10,6 +10,7 @@ from typing import Any
 
 from aaa.engine.lockstep import Caches
 from aaa.engine.replay import replay, rounds_left
+from aaa.engine.resume import write_rows
 from aaa.engine.shards import SHARD_ROWS, Record
 from aaa.engine.trial import Answer
 from aaa.errors import AaaError, InputError, counted
@@ -24,9 +25,10 @@ from aaa.models.options import ModelOptions
 from aaa.models.scorer import Scorer
 from aaa.protocol import Goal
 from aaa.text.data_rows import Data
-from aaa.text.job import PAIR, Job, Row
-from aaa.text.results import write_rows
+from aaa.text.job import Job
+from aaa.text.ready import make_ready
 from aaa.text.round_file import Cells, how_to_answer, read_round, round_lines, round_name
+from aaa.text.rows import PAIR, Row
 from aaa.text.victim import to_answers
 
 MAX_ROUNDS = 100
@@ -73,12 +75,20 @@ class RoundsRun:
         self, folder: Path, journal: Journal, earlier: list[Any], notes: list[str], warnings: list[str]
     ) -> Iterator[Record]:
         """The rows' records, or else Waiting, once the next round's file is written."""
+        if self.job.attack.learning and not self.job.rules:
+            raise InputError(
+                f"{self.job.name} can learn only from a live model. With --rounds, give it --rules FILE."
+            )
+        if self.job.needs == "gradients":
+            raise InputError(
+                f"{self.job.name} needs gradients, which files do not give. See `aaa list` for others."
+            )
         # --classes may come late, once the answers have shown the need. It then holds for later runs.
         named = next((tuple(record["classes"]) for record in reversed(earlier) if "classes" in record), ())
         if named and not self.options.classes:
             again = replace(self, options=replace(self.options, classes=named))
             return again.run(folder, journal, earlier, notes, warnings)
-        goals, ready = self.data.goals(self.classes, self.target), self.job.ready()
+        goals, ready = self.data.goals(self.classes, self.target), make_ready(self.job)
         if self.options.classes != named:
             journal.append({"classes": self.options.classes})
         asked = [record["questions"] for record in earlier if "questions" in record]
@@ -98,8 +108,9 @@ class RoundsRun:
             self.progress(start, len(rows))
             shard = rows[start : start + SHARD_ROWS]
             cases = [ready.case(row, goals[row.label]) for row in shard]
-            for row, case, (outcome, needed) in zip(shard, cases, replay(cases, *setting), strict=True):
-                records.append(ready.record(row, outcome, self.classes))
+            replayed = replay(cases, *setting)
+            records += ready.records(shard, [outcome for outcome, _ in replayed], self.classes)
+            for row, case, (_, needed) in zip(shard, cases, replayed, strict=True):
                 questions.update((text, row.label) for text in needed if text not in questions)
                 waiting += [(len(needed), case)] * bool(needed)
             if len(questions) > limits.MAX_ROWS:
@@ -134,7 +145,7 @@ class RoundsRun:
         raise Waiting(path, len(lines), rounds, self._form())
 
     def _form(self) -> str:
-        return how_to_answer(self.classes, self.job.attack.needs)
+        return how_to_answer(self.classes, self.job.needs)
 
     def _read_answers(
         self, folder: Path, journal: Journal, earlier: list[Any], asked: list[Any], notes: list[str]
@@ -150,11 +161,11 @@ class RoundsRun:
             cells: dict[str, Cells] = record["cells"]
             sha256 = file_sha256(path) if path.exists() else record["sha256"]
             if sha256 != record["sha256"]:
-                cells = cells | read_round(path, questions, self.classes, self.job.attack.needs)
+                cells = cells | read_round(path, questions, self.classes, self.job.needs)
             if cells:
                 scorer = Scorer(str(path), Backend(partial(_look_up, cells)), options)
                 answers = to_answers(scorer(list(cells)), str(path))
-                if self.job.attack.needs == "scores" and answers[0][1] is None:
+                if self.job.needs == "scores" and answers[0][1] is None:
                     raise InputError(
                         f"{path}: holds labels, but {self.job.name} needs scores. Append {self._form()}."
                     )

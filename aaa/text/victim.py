@@ -1,14 +1,14 @@
 """The model under attack, and the work that is done wherever it is loaded."""
 
-import atexit
-import threading
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 from uuid import uuid4
 
-from aaa.engine.lockstep import MAX_FAILURES, run_trials
+from aaa.engine.loaded import Loaded
+from aaa.engine.lockstep import MAX_FAILURES, Service, run_trials
 from aaa.engine.shards import Record
 from aaa.engine.trial import MODEL, Answer, trial
 from aaa.errors import AaaError, InputError
@@ -18,7 +18,14 @@ from aaa.models.options import ModelOptions
 from aaa.models.scorer import Scorer
 from aaa.models.specs import open_model
 from aaa.protocol import Goal
-from aaa.text.job import PAIR, Job, ReadyJob, Row
+from aaa.text.document import Rule
+from aaa.text.job import Job
+from aaa.text.learning import learn
+from aaa.text.ready import ReadyJob, make_ready
+from aaa.text.rows import PAIR, Row
+from aaa.text.slopes import Slopes, offered
+
+_LOADED = Loaded()
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,8 @@ class Survey(NamedTuple):
     classes: Classes
     # None where the model failed on the text.
     answers: list[Answer | None]
+    # The helpers that its gradients give.
+    gradients: list[str]
 
 
 def to_answers(found: Answers, source: str) -> list[Answer]:
@@ -50,8 +59,7 @@ def to_answers(found: Answers, source: str) -> list[Answer]:
 
 def survey(victim: Victim, texts: Sequence[str], has_worked: bool = False) -> Survey:
     """The model's answers for unchanged rows, and what they show about it. A few rows may fail."""
-    with _LOADED.lock:
-        scorer = _LOADED.scorer(victim)
+    with _scorer(victim) as scorer:
         answers: list[Answer | None] = []
         try:
             answers += _ask(scorer, victim, texts)
@@ -67,66 +75,52 @@ def survey(victim: Victim, texts: Sequence[str], has_worked: bool = False) -> Su
                     raise
             if not has_worked and not any(answers):
                 raise
-        return Survey(scorer.name, scorer.description or "", scorer.settled, scorer.classes, answers)
+        return Survey(
+            scorer.name, scorer.description or "", scorer.settled, scorer.classes, answers, offered(scorer)
+        )
 
 
 def attack_rows(
     victim: Victim, job: Job, rows: Sequence[Row], goals: Mapping[str, Goal], classes: Classes
 ) -> list[Record]:
-    with _LOADED.lock:
-        scorer, ready = _LOADED.scorer(victim), _LOADED.job(victim, job)
+    with _working(victim, job) as (ready, services):
         trials = [trial(ready.case(row, goals[row.label]), job.budget) for row in rows]
-        services = {**ready.helpers, MODEL: lambda texts: _ask(scorer, victim, texts)}
-        outcomes = run_trials(trials, services, time_limit=job.time_limit)
-        return [ready.record(row, outcome, classes) for row, outcome in zip(rows, outcomes, strict=True)]
+        return ready.records(rows, run_trials(trials, services, time_limit=job.time_limit), classes)
+
+
+def learn_from(
+    victim: Victim, job: Job, rows: Sequence[Row], goals: Mapping[str, Goal]
+) -> tuple[list[Rule], int]:
+    with _working(victim, job) as (ready, services):
+        return learn(ready, services, rows, goals)
 
 
 def prepare(victim: Victim, job: Job) -> None:
-    with _LOADED.lock:
-        _LOADED.job(victim, job)
+    with _working(victim, job):
+        pass
 
 
 def release() -> None:
-    with _LOADED.lock:
-        _LOADED.close()
+    _LOADED.release()
+
+
+def _scorer(victim: Victim) -> AbstractContextManager[Scorer]:
+    return _LOADED.use(victim.run, "model", lambda: open_model(victim.spec, options=victim.options))
+
+
+@contextmanager
+def _working(victim: Victim, job: Job) -> Iterator[tuple[ReadyJob, dict[str, Service]]]:
+    with (
+        _scorer(victim) as scorer,
+        _LOADED.use(victim.run, f"job {job.name}", lambda: nullcontext(make_ready(job))) as ready,
+    ):
+        # The job has gained its rules since it was loaded.
+        yield (
+            replace(ready, job=job),
+            {**ready.helpers, **Slopes(scorer).services, MODEL: partial(_ask, scorer, victim)},
+        )
 
 
 def _ask(scorer: Scorer, victim: Victim, texts: Sequence[str]) -> list[Answer]:
     inputs: Any = [tuple(text.split(PAIR, 1)) for text in texts] if victim.pairs else texts
     return to_answers(scorer(inputs), scorer.name)
-
-
-class _Loaded:
-    """This process's model and tables. Threads take turns with them."""
-
-    def __init__(self) -> None:
-        self.lock = threading.RLock()
-        self._run = ""
-        self._stack = ExitStack()
-        self._scorer: Scorer | None = None
-        self._job: ReadyJob | None = None
-        atexit.register(self.close)
-
-    def scorer(self, victim: Victim) -> Scorer:
-        self._enter(victim)
-        self._scorer = self._scorer or self._stack.enter_context(
-            open_model(victim.spec, options=victim.options)
-        )
-        return self._scorer
-
-    def job(self, victim: Victim, job: Job) -> ReadyJob:
-        self._enter(victim)
-        self._job = self._job or job.ready()
-        return self._job
-
-    def close(self) -> None:
-        self._run, self._scorer, self._job = "", None, None
-        self._stack.close()
-
-    def _enter(self, victim: Victim) -> None:
-        if victim.run != self._run:
-            self.close()
-            self._run = victim.run
-
-
-_LOADED = _Loaded()

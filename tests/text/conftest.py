@@ -1,10 +1,17 @@
 import json
 from importlib.util import find_spec
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
+import aaa
 from aaa.text.attacks import ATTACKS
+from aaa.text.helpers import Helpers
+from aaa.text.languages import find_language
+
+SMALL = {"masked-lm": "distilbert/distilbert-base-uncased", "language-model": "distilbert/distilgpt2"}
 
 # A model in a file, so that tests can use it in this process and name it in a spec.
 TOY = """
@@ -79,3 +86,67 @@ def english(absent):
 def with_source():
     """The option that lets an attack run without a download."""
     return lambda name: {"substitutes": "wordnet"} if ATTACKS[name].substitutes else {}
+
+
+@pytest.fixture(scope="session")
+def small():
+    """Smaller models than the defaults, for the helpers that have such."""
+    return SMALL
+
+
+@pytest.fixture(scope="session")
+def helper(absent):
+    """Loads helpers, or stops the test where their models cannot be had."""
+
+    def load(*names, language="en", **models):
+        chosen = SMALL | models if language == "en" else models
+        try:
+            return [Helpers(find_language(language), chosen).load(name) for name in names][-1]
+        except aaa.AaaError as error:
+            absent(str(error))
+
+    return load
+
+
+@pytest.fixture(scope="session")
+def asked():
+    """The texts that an attack asks a model which it can never fool, in order."""
+
+    def asked(text, name, **options):
+        seen = []
+
+        def model(texts):
+            seen.extend(texts)
+            return [0.9] * len(texts)
+
+        aaa.attack({"text": [text], "label": [1]}, name, model, **options)
+        return [other for other in seen if other != text]
+
+    return asked
+
+
+class Bag:
+    """A linear model over word vectors, with OpenAttack's methods. Only a vector's first value counts."""
+
+    def __init__(self, weights, bias=0.0):
+        self.weights, self.bias, self.seen = weights, bias, []
+        self.word2id = {word: row for row, word in enumerate(weights)}
+        self.embedding = np.array([[weight, 1.0] for weight in weights.values()])
+
+    def get_prob(self, texts):
+        self.seen += texts
+        logits = np.array(
+            [sum(self.weights.get(w, 0) for w in text.lower().split()) + self.bias for text in texts]
+        )
+        return np.stack([1 / (1 + np.exp(logits)), 1 / (1 + np.exp(-logits))], axis=1)
+
+    def get_grad(self, texts, labels):
+        return None, [[[2.0 * label - 1, 0.0]] * len(text) for text, label in zip(texts, labels, strict=True)]
+
+    def get_embedding(self):
+        return SimpleNamespace(word2id=self.word2id, embedding=self.embedding)
+
+
+@pytest.fixture(scope="session")
+def bag():
+    return Bag

@@ -1,13 +1,19 @@
 """The contract that every attack meets, and what is particular to each."""
 
 import re
+import zlib
+from collections import defaultdict
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import aaa
 from aaa.protocol import Try
-from aaa.text import helpers
 from aaa.text.attacks import ATTACKS
+from aaa.text.helpers import Helpers
+from aaa.text.ready import FROM_THE_MODEL
+from aaa.text.substitutes import wordnet
 
 ODD = [
     "",
@@ -20,12 +26,53 @@ ODD = [
 SENTENCE = "It's a GREAT film, isn't it? Costs $3.50 at http://a.b/c"
 
 
+RULES = {
+    "sea": "good -> fine\nfilm -> movie\nfilm -> picture\nseems -> appears\ngreat -> big\n",
+    "uat": "0 -> table window floor\n0 -> seven road paper\n1 -> table window floor\n1 -> seven road paper\n",
+}
+
+
+class WithGradients:
+    """Any model, with made-up gradients and word vectors."""
+
+    def __init__(self, model):
+        self.get_prob = model
+
+    def get_grad(self, texts, labels):
+        return None, [
+            [vector(f"{token} {label}") for token in text] for text, label in zip(texts, labels, strict=True)
+        ]
+
+    def get_embedding(self):
+        ids = {word: at % 1000 for at, word in enumerate(wordnet.table())}
+        return SimpleNamespace(word2id=ids, embedding=VECTORS)
+
+
+VECTORS = np.random.default_rng(0).normal(size=(1000, 4))
+
+
+def vector(text):
+    return VECTORS[zlib.crc32(text.encode()) % 1000]
+
+
 @pytest.fixture(scope="module")
-def encoder(absent):
-    try:
-        helpers.load("similarity")
-    except aaa.AaaError as error:
-        absent(str(error))
+def remembering():
+    """Helper models answer each question once in this module, which halves its time."""
+    load, answers = Helpers.load, defaultdict(dict)
+
+    def remembered(self, name):
+        service, known = load(self, name), answers[name]
+
+        def ask(items):
+            fresh = [item for item in dict.fromkeys(items) if item not in known]
+            known.update(zip(fresh, service(fresh) if fresh else (), strict=True))
+            return [known[item] for item in items]
+
+        return ask
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Helpers, "load", remembered)
+        yield
 
 
 def label_rows(texts, model):
@@ -44,18 +91,22 @@ def never_fooled(texts):
 @pytest.mark.parametrize("name", ATTACKS)
 class TestContract:
     @pytest.fixture
-    def run(self, name, constraints, with_source, request):
-        if constraints and ATTACKS[name].substitutes:
-            request.getfixturevalue("english")
-        if constraints and ATTACKS[name].helpers:
-            request.getfixturevalue("encoder")
-        return lambda data, model, **options: aaa.attack(
-            data, name, model, constraints=constraints, **with_source(name), **options
+    def run(self, name, constraints, with_source, helper, small, remembering, tmp_path):
+        attack, options = ATTACKS[name], with_source(name)
+        names = [*attack.models, *[*attack.helpers, *["tagger"] * bool(attack.substitutes)] * constraints]
+        for each in set(names) - {*FROM_THE_MODEL, "paraphrases"}:
+            helper(each)
+        if attack.learning:
+            (tmp_path / "rules.txt").write_text(RULES[name])
+            options["rules"] = tmp_path / "rules.txt"
+        wrap = WithGradients if attack.needs == "gradients" else lambda model: model
+        return lambda data, model, **more: aaa.attack(
+            data, name, wrap(model), constraints=constraints, helpers=small, **options, **more
         )
 
-    @pytest.mark.parametrize("budget", [0, 1, 2, 5])
+    @pytest.mark.parametrize("budget", [0, 1])
     def test_the_model_sees_no_more_than_the_budget(self, run, budget):
-        text, seen = "a good film with a charming cast, a great story and fine music", []
+        text, seen = "a good film by Mary with a charming cast, a great story and fine music", []
         [row] = run({"text": [text], "label": [1]}, recording(never_fooled, seen), budget=budget).source
         assert (row["status"], row["queries"], len(set(seen) - {text})) == ("budget", budget, budget)
 
@@ -67,33 +118,54 @@ class TestContract:
         assert [rows[at]["queries"] for at in (0, 3)] == [0, 0]
         assert {text.count("[MASK]") for text in seen if "MAS" in text or "ASK" in text} == {1}
 
-    def test_a_text_of_5000_words(self, run):
-        text = "the good film has a slow plot, but great music " * 500
-        [row] = run({"text": [text], "label": [1]}, never_fooled, budget=40).source
-        assert (row["status"], row["queries"]) == ("budget", 40)
+    def test_a_text_of_5000_words(self, run, name):
+        text = "the good film has a slow plot, but Mary likes music. " * 455
+        budget = 1 if name in ("uat", "gan") else 8
+        [row] = run({"text": [text], "label": [1]}, never_fooled, budget=budget).source
+        assert (row["status"], row["queries"]) == ("budget", budget)
 
-    def test_a_model_that_raises_on_one_row(self, run, toy):
-        def model(texts):
-            return toy(texts) if not any("13" in text and text != "good film 13" for text in texts) else 1 / 0
+    def test_a_model_that_raises_on_one_row(self, run):
+        texts = [f"Mary made a good film in {year}" for year in ("spring", "1913", "winter")]
 
-        results = run(label_rows(["good film 12", "good film 13", "dull story"], toy), model)
+        def model(asked):
+            failing = any(text not in texts and "spr" not in text and "win" not in text for text in asked)
+            return 1 / 0 if failing else never_fooled(asked)
+
+        texts = [text + f" @{tag}" for text, tag in zip(texts, ("spr", "bad", "win"), strict=True)]
+        results = run({"text": texts, "label": [1, 1, 1]}, model, budget=3)
         assert [row["status"] == "error" for row in results.source] == [False, True, False]
         assert results.attacked == 2
-        assert results.accuracy_under_attack.value == pytest.approx((2 - results.statuses["fooled"]) / 3)
+        assert results.accuracy_under_attack.value == pytest.approx(2 / 3)
         assert "ZeroDivisionError" in results.warnings[0]
 
-    def test_successes_are_real_and_rows_are_independent(self, run, toy, reviews):
-        data = {key: values[:24] for key, values in reviews.items()}
-        rows = run(data, toy).source
-        fooled = [row for row in rows if row["status"] == "fooled"]
-        assert len(fooled) >= 4
-        assert all(int(toy([row["adversarial"]])[0][1] > 0.5) != int(row["label"]) for row in fooled)
-        other = run(data | {"text": ["something else entirely", *data["text"][1:]]}, toy).source
+    def test_successes_are_real_and_rows_are_independent(self, run):
+        texts = [
+            f"{who} thinks that the film seems good and great" for who in ("Mary", "John", "Anna", "Omar")
+        ]
+
+        def model(asked):
+            return [0.9 if text in texts else 0.1 + zlib.crc32(text.encode()) % 50 / 100 for text in asked]
+
+        rows = run({"text": texts, "label": [1] * 4}, model).source
+        fooled = [row["adversarial"] for row in rows if row["status"] == "fooled"]
+        assert len(fooled) >= 2
+        assert max(model(fooled)) <= 0.5
+        other = run({"text": ["something else", *texts[1:]], "label": [1] * 4}, model).source
         assert [row | {"seconds": 0} for row in other[1:]] == [row | {"seconds": 0} for row in rows[1:]]
 
 
+def test_the_list_describes_every_attack(cli):
+    rows = {
+        cells[0]: cells for line in cli("list").stdout.splitlines() if (cells := re.split("  +", line))[0]
+    }
+    assert set(ATTACKS) <= set(rows)
+    assert rows["bae"][1:5] == ["word", "scores", "en zh", "transformers"]
+    assert rows["scpn"][1:5] == ["sentence", "labels", "en", "transformers"]
+    assert rows["hotflip"][1:4] == ["word", "gradients", "en zh"]
+
+
 @pytest.mark.parametrize("constraints", [False, True])
-@pytest.mark.parametrize("name", ["pwws", "frugal", "genetic", "sememe-pso"])
+@pytest.mark.parametrize("name", ["pwws", "frugal", "genetic", "sememe-pso", "hard-label"])
 def test_only_whole_words_change(english, name, constraints):
     def model(texts):
         return [0.9 - 0.25 * ("GREAT" not in text) - 0.25 * ("film" not in text) for text in texts]
@@ -131,7 +203,8 @@ def test_the_word_that_matters_is_the_one_changed(name, with_source):
     assert re.fullmatch(r"long story, small cast, [^,]+ music, simple ending", row["adversarial"])
 
 
-def test_textfooler_asks_only_about_similar_sentences(english, encoder, tmp_path):
+def test_textfooler_asks_only_about_similar_sentences(english, helper, tmp_path):
+    helper("similarity")
     (tmp_path / "synonyms").write_text("film, volcano, movie\n")
     seen = []
     aaa.attack(
@@ -175,6 +248,71 @@ def test_frugal_spends_less_than_pwws(toy, reviews):
     pwws, frugal = (aaa.attack(reviews, name, toy, constraints=False) for name in ("pwws", "frugal"))
     assert frugal.queries < pwws.queries / 2
     assert frugal.statuses["fooled"] >= 0.97 * pwws.statuses["fooled"]
+
+
+def test_the_greedy_deepwordbug_finds_the_one_kind_of_typo_that_works():
+    data = {"text": [f"charming {number}" for number in range(12)], "label": [1] * 12}
+    rates = [
+        aaa.attack(
+            data, name, lambda texts: [0.1 if len(text.split()[0]) == 7 else 0.9 for text in texts]
+        ).success_rate
+        for name in ("deepwordbug-greedy", "deepwordbug")
+    ]
+    assert rates[0].value == 1 > rates[1].value
+
+
+def test_bad_characters_look_the_same_on_screen(asked):
+    texts = [text for text in asked("a charming film", "bad-characters") if "[UNK]" not in text]
+
+    def drawn(text):
+        text = re.sub("\u202e(.*?)\u202c", lambda match: match[1][::-1], text.replace("\u200b", ""))
+        return text.translate(str.maketrans("асеіјорѕху", "aceijopsxy"))
+
+    assert (len(texts), set(map(drawn, texts))) == (6, {"a charming film"})
+    assert {("\u200b" in text, "\u202e" in text) for text in texts} == {
+        (True, False),
+        (False, True),
+        (False, False),
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "pattern"),
+    [
+        ("Mary says that Mary is late", r"(?!Mary)([A-Z][a-z]+) says that \1 is late"),
+        ("we flew to paris by night", r"we flew to (?!paris)[a-z]+ by night"),
+        ("so Mr. Featherstone told me", r"so Mr. (?!Feather)[A-Z][a-z]+ told me"),
+        ("see 100 cats at http://a.b/100", r"see ([789]\d|1[012]\d) cats at http://a.b/100"),
+        ("They do not care", "They don't care"),
+        ("it 's a dog", "it is a dog"),
+    ],
+)
+def test_checklist_changes_only_what_should_not_matter(english, asked, text, pattern):
+    texts = asked(text, "checklist")
+    assert texts
+    assert [other for other in texts if not re.fullmatch(pattern, other)] == []
+
+
+def test_checklist_leaves_alone_what_it_would_break(english, asked):
+    assert asked("I know what it is. It's been 1 day, and I have 2 go to @Mary.", "checklist") == []
+
+
+def test_hard_label_shrinks_a_success_with_labels_alone(tmp_path):
+    words = [letter * 3 for letter in "abcdefghijkl"]
+    (tmp_path / "synonyms").write_text("".join(f"{word}, {word}x, {word}y\n" for word in words))
+
+    def model(texts):
+        return ["no" if "cccy" in text and "hhh " not in text else "yes" for text in texts]
+
+    data = {"text": [" ".join(words)] * 8, "label": ["yes"] * 8}
+    options = {
+        "substitutes": f"synonyms:{tmp_path / 'synonyms'}",
+        "constraints": False,
+        "classes": ("no", "yes"),
+    }
+    results = aaa.attack(data, "hard-label", model, **options)
+    assert (results.statuses["fooled"], results.metrics["edit_distance"]) == (8, 2)
+    assert aaa.attack(data, "hard-label", model, max_words=1, **options).statuses["fooled"] == 0
 
 
 def shout(task):

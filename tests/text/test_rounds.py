@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import aaa
-from aaa.text import helpers
+from aaa.text.helpers import tagging
 
 ROUNDS = ("--rounds", "--out", "files", "--limit", "30")
 PWWS = ("--attack", "pwws", "--no-constraints")
@@ -55,7 +55,7 @@ def test_the_outcomes_are_the_live_runs(finish, name, most):
 def test_helper_answers_are_journalled(english, workspace, respond, monkeypatch):
     assert workspace(*ROUNDS, "--attack", "pwws").exit_code == 3
     respond()
-    monkeypatch.setattr(helpers, "tag", lambda texts: 1 / 0)
+    monkeypatch.setattr(tagging, "tag", lambda texts: 1 / 0)
     assert workspace(*ROUNDS, "--attack", "pwws").exit_code == 3
 
 

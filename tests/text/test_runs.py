@@ -163,7 +163,7 @@ def test_one_text_of_a_pair_is_attacked():
 @pytest.mark.parametrize(
     ("texts", "model", "warning"),
     [
-        (["好电影"], lambda texts: [0.9] * len(texts), "no edit on any row"),
+        (["καλή ταινία"], lambda texts: [0.9] * len(texts), "no edit on any row"),
         (["good film"], lambda texts: [0.9] * len(texts), "scores are flat"),
         (["good film"], lambda texts: [random.uniform(0.6, 1) for _ in texts], "same text differently"),
         (["good film"], lambda texts: [0.1] * len(texts), "No row was attacked"),

@@ -6,15 +6,16 @@ from hypothesis import strategies as st
 from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu
 
 import aaa
-from aaa.text import helpers, metrics
+from aaa.text import metrics
 from aaa.text.document import Task, editable_words
+from aaa.text.helpers import tagging
 from aaa.text.substitutes.pool import Pool
 from aaa.text.substitutes.sources import load_source
 
 
 def substitutes(text, word, source="wordnet", constrained=True):
     [found] = [each for each in editable_words(text) if each.text == word]
-    tokens = {token[:2]: token for token in helpers.tag([text])[0]} if constrained else {}
+    tokens = {token[:2]: token for token in tagging.tag([text])[0]} if constrained else {}
     return list(
         Pool(load_source(source)).substitutes(text, found, tokens.get(found[1:]), constrained=constrained)
     )
@@ -53,12 +54,54 @@ def test_edits_leave_every_other_character_alone(text):
         ("They film the scene.", "film", "shoot", "movie"),
         ("It was a big mistake.", "big", "large", "adult"),
         ("Films are long.", "Films", "Movies", "movies"),
-        ("He is running fast.", "running", "going", "go"),
+        ("He is buying food.", "buying", "purchasing", "purchase"),
     ],
 )
 def test_substitutes_fit_their_place(english, text, word, present, absent_):
     found = substitutes(text, word)
     assert (present in found, absent_ in found) == (True, False)
+
+
+def test_rare_senses_and_bound_words_are_left_alone(english):
+    text = "a warm person"
+    assert "quick" not in substitutes(text, "warm")
+    assert "quick" in set(substitutes(text, "warm", "wordnet-all")) & set(
+        substitutes(text, "warm", constrained=False)
+    )
+    assert substitutes("They checked the room.", "checked")
+    assert substitutes("They checked it out.", "checked") == []
+    assert (
+        substitutes("It was a big-budget film.", "budget")
+        == substitutes("It was a big-budget film.", "big")
+        == []
+    )
+
+
+def test_word_sense_follows_the_context(english, helper, asked):
+    helper("sense")
+
+    def swaps(text, **options):
+        return {
+            other.split()[1]
+            for other in asked(text, "pwws", **options)
+            if other.split()[2:] == text.split()[2:]
+        }
+
+    factory, flower = (
+        "The plant manufactures steel with its industrial workers",
+        "The plant has green leaves and roots",
+    )
+    assert swaps(factory, substitutes="wordnet-all") >= {"flora", "works"}
+    assert "flora" in swaps(flower, word_sense=True) - swaps(factory, word_sense=True)
+    with pytest.raises(aaa.InputError, match="--word-sense is for"):
+        swaps(flower, word_sense=True, constraints=False)
+
+
+def test_the_masked_language_model_as_a_source(helper, asked, small):
+    helper("masked-lm")
+    texts = asked("the movie was long", "pwws", substitutes="masked-lm", constraints=False, helpers=small)
+    assert "the film was long" in texts
+    assert "the movie was short" not in texts
 
 
 def test_names_are_kept_and_the_loose_pool_ignores_grammar(english):

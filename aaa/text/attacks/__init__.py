@@ -3,16 +3,44 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
+from typing import Any
 
-from aaa.protocol import SIMILARITY, Needs, Search, Try
+from aaa.protocol import (
+    ENTAILMENT,
+    GRADIENT,
+    LATENT,
+    MASKED,
+    PARAPHRASES,
+    PARSER,
+    SIMILARITY,
+    SWAPS,
+    TAGGER,
+    TRIGGERS,
+    Needs,
+    Search,
+    Try,
+)
+from aaa.text.attacks.bad_characters import bad_characters
+from aaa.text.attacks.checklist import checklist
 from aaa.text.attacks.deepwordbug import deepwordbug, deepwordbug_greedy
 from aaa.text.attacks.evasion import evasion
+from aaa.text.attacks.fd import fd
 from aaa.text.attacks.frugal import frugal
+from aaa.text.attacks.gan import gan
 from aaa.text.attacks.genetic import genetic
+from aaa.text.attacks.hard_label import hard_label
+from aaa.text.attacks.hotflip import hotflip
+from aaa.text.attacks.masked_lm import bae, bert_attack
+from aaa.text.attacks.proposals import CHECKS
 from aaa.text.attacks.pwws import pwws
+from aaa.text.attacks.scpn import scpn
+from aaa.text.attacks.sea import learn_rules, sea
 from aaa.text.attacks.sememe_pso import sememe_pso
-from aaa.text.attacks.textbugger import textbugger
+from aaa.text.attacks.sentences import GATE
+from aaa.text.attacks.study import Learning
+from aaa.text.attacks.textbugger import textbugger, textbugger_whitebox
 from aaa.text.attacks.textfooler import textfooler
+from aaa.text.attacks.uat import learn_triggers, uat
 from aaa.text.attacks.viper import viper
 from aaa.text.document import Task
 
@@ -20,6 +48,8 @@ Blind = Callable[[str, Random, Callable[[str], bool]], str]
 """Takes a text, its own random stream, and a test for the words that a filter would look for."""
 
 BLIND_TRIES = 120
+
+_ENGLISH = ("en",)
 
 
 @dataclass(frozen=True)
@@ -35,6 +65,26 @@ class TextAttack:
     helpers: tuple[str, ...] = ()
     # Its form for when there is no model to ask.
     blind: Blind | None = None
+    # What it edits: characters, words or sentences.
+    level: str = "word"
+    # The codes of the languages that it is for, unless it is for any.
+    languages: tuple[str, ...] = ()
+    # Helpers that it asks with or without constraints.
+    models: tuple[str, ...] = ()
+    # How it learns from training rows, if it does.
+    learning: Learning | None = None
+
+    @property
+    def counts_words(self) -> bool:
+        """Whether it can keep to --max-words."""
+        return not (self.blind or self.learning or self.level == "sentence")
+
+    @property
+    def extras(self) -> list[str]:
+        """What must be installed for it, in English and with constraints."""
+        return ["transformers"] * (
+            not {SIMILARITY, ENTAILMENT, MASKED, LATENT}.isdisjoint(self.helpers + self.models)
+        )
 
     @property
     def file_summary(self) -> str:
@@ -50,16 +100,40 @@ def _retrying(blind: Blind, summary: str) -> TextAttack:
                 return text
         return None
 
-    return TextAttack(search, summary, needs="labels", blind=blind)
+    return TextAttack(search, summary, needs="labels", blind=blind, level="character", languages=_ENGLISH)
+
+
+def _typos(search: Callable[[Task], Search], summary: str) -> TextAttack:
+    return TextAttack(search, summary, level="character")
+
+
+def _sentences(search: Callable[[Task], Search], summary: str, *models: str, **more: Any) -> TextAttack:
+    return TextAttack(
+        search, summary, "labels", helpers=GATE, level="sentence", languages=_ENGLISH, models=models, **more
+    )
 
 
 ATTACKS = {
     "viper": _retrying(viper, "look-alike characters (an approximation of VIPER)"),
     "evasion": _retrying(evasion, "leetspeak, inserted spaces and punctuation, swapped and dropped letters"),
-    "deepwordbug": TextAttack(deepwordbug, "a typo in each of the words that matter most"),
-    "deepwordbug-greedy": TextAttack(deepwordbug_greedy, "the best of four typos in each of those words"),
+    "deepwordbug": _typos(deepwordbug, "a typo in each of the words that matter most"),
+    "deepwordbug-greedy": _typos(deepwordbug_greedy, "the best of four typos in each of those words"),
+    "bad-characters": _typos(
+        bad_characters, "invisible, identical and reordering characters (an approximation of Bad Characters)"
+    ),
     "textbugger": TextAttack(
-        textbugger, "typos and near words (an approximation of TextBugger)", substitutes="counter-fitted"
+        textbugger,
+        "typos and near words (an approximation of TextBugger)",
+        substitutes="counter-fitted",
+        level="char+word",
+    ),
+    "textbugger-whitebox": TextAttack(
+        textbugger_whitebox,
+        "typos and near words where the gradient is steepest (an approximation of TextBugger)",
+        "gradients",
+        "counter-fitted",
+        level="char+word",
+        models=(GRADIENT,),
     ),
     "pwws": TextAttack(pwws, "each word's most harmful synonym, in order of effect", substitutes="wordnet"),
     "frugal": TextAttack(frugal, "synonyms, with few queries and few changes", substitutes="wordnet"),
@@ -76,5 +150,76 @@ ATTACKS = {
     ),
     "sememe-pso": TextAttack(
         sememe_pso, "synonyms, by a particle swarm (an approximation of SememePSO)", substitutes="wordnet"
+    ),
+    "hard-label": TextAttack(
+        hard_label,
+        "many synonyms, then as few as will do (an approximation of Maheshwary et al.'s attack)",
+        "labels",
+        "wordnet",
+    ),
+    "checklist": TextAttack(
+        checklist,
+        "other names, places, numbers and contractions (an approximation of CheckList's invariance tests)",
+        "labels",
+        languages=_ENGLISH,
+        models=(PARSER,),
+    ),
+    "bert-attack": TextAttack(
+        bert_attack,
+        "a language model's words for each word (an approximation of BERT-ATTACK)",
+        helpers=CHECKS,
+        models=(MASKED,),
+    ),
+    "bae": TextAttack(
+        bae,
+        "a language model's words for a gap, replacing or inserting (an approximation of BAE)",
+        helpers=CHECKS,
+        models=(MASKED,),
+    ),
+    "hotflip": TextAttack(
+        hotflip,
+        "the synonyms that the gradient favours, by a beam (an approximation of HotFlip)",
+        "gradients",
+        "wordnet",
+        models=(SWAPS, GRADIENT),
+    ),
+    "fd": TextAttack(
+        fd,
+        "synonyms that follow the gradient's signs (an approximation of Papernot et al.'s attack)",
+        "gradients",
+        "wordnet",
+        models=(SWAPS,),
+    ),
+    "uat": TextAttack(
+        uat,
+        "three learnt words before every text (an approximation of universal triggers)",
+        "gradients",
+        helpers=(SIMILARITY,),
+        languages=_ENGLISH,
+        models=(TRIGGERS,),
+        learning=Learning(learn_triggers, 200, "a label -> the trigger that goes before its rows"),
+    ),
+    "sea": _sentences(
+        sea,
+        "learnt replacement rules (an approximation of SEA: "
+        "mined from word swaps, not by its translation models)",
+        TAGGER,
+        PARAPHRASES,
+        substitutes="wordnet",
+        learning=Learning(
+            learn_rules, 1000, "words -> what replaces them. NOUN, VERB and so on match any such word"
+        ),
+    ),
+    "scpn": _sentences(
+        scpn,
+        "other syntax (an approximation of SCPN: rules on a parse, not its trained networks)",
+        PARSER,
+        PARAPHRASES,
+    ),
+    "gan": _sentences(
+        gan,
+        "nearby points of a latent space (an approximation of Zhao et al.'s attack: "
+        "an autoencoder, and no GAN)",
+        LATENT,
     ),
 }

@@ -4,14 +4,11 @@ from collections.abc import Iterator
 from itertools import islice
 
 from aaa.protocol import Search
-from aaa.text import characters
 from aaa.text.attacks.search import Edits, greedy, in_turn, rank
 from aaa.text.document import Task
 
 # A swap costs two of the 30 character edits that are allowed.
 MAX_WORDS = 15
-
-_TYPOS = (characters.swap, characters.substitute, characters.delete, characters.insert)
 
 
 def deepwordbug(task: Task) -> Search:
@@ -20,7 +17,7 @@ def deepwordbug(task: Task) -> Search:
     def typos(order: list[int]) -> Iterator[tuple[int, str]]:
         for index in order:
             word = task.words[index].text
-            while (typo := task.random.choice(_TYPOS)(word, task.random)) == word:
+            while (typo := task.random.choice(task.language.typos)(word, task.random)) == word:
                 pass
             yield index, typo
 
@@ -34,7 +31,9 @@ def deepwordbug_greedy(task: Task) -> Search:
     def typos(edits: Edits, index: int) -> list[str]:
         word = task.words[index].text
         return [
-            typo for kind in _TYPOS if len(edits) < MAX_WORDS and (typo := kind(word, task.random)) != word
+            typo
+            for kind in task.language.typos
+            if len(edits) < MAX_WORDS and (typo := kind(word, task.random)) != word
         ]
 
     return (yield from greedy(task, (yield from rank(task, range(len(task.words)))), typos))

@@ -1,7 +1,7 @@
 """An approximation of the genetic attack (Alzantot et al., EMNLP 2018).
 
-Departures: the population is smaller, to suit budgets of hundreds of queries, and no language model
-filters the substitutes.
+Departures: the population is smaller, to suit budgets of hundreds of queries, and a language model
+filters the substitutes only with --require word_fit.
 """
 
 from aaa.protocol import Search, Try, Verdict

@@ -50,20 +50,22 @@ def best_of(
     )
 
 
-def greedy(
-    task: Task,
-    order: Iterable[int],
-    options: Callable[[Edits, int], Sequence[str]],
-    screen: Callable[[int, Sequence[str]], Search] | None = None,
-) -> Search:
-    """Word by word, keep the best option if it helps, until it is enough. `screen` can ask a helper."""
+def greedy(task: Task, order: Iterable[int], options: Callable[[Edits, int], Sequence[str]]) -> Search:
+    """Word by word, keep the best option if it helps, until it is enough."""
+
+    def known(edits: Edits, index: int) -> Search:
+        yield from ()
+        return options(edits, index)
+
+    return greedy_asking(task, order, known)
+
+
+def greedy_asking(task: Task, order: Iterable[int], options: Callable[[Edits, int], Search]) -> Search:
+    """The same, where a word's options take a helper to find."""
     edits: Edits = {}
     margin = task.original.margin
     for index in order:
-        choices = options(edits, index)
-        if choices and screen:
-            choices = yield from screen(index, choices)
-        if choices:
+        if choices := (yield from options(edits, index)):
             choice, verdict = yield from best_of(task, edits, index, choices)
             if verdict.fooled:
                 return task.edited(edits | {index: choice})
@@ -82,6 +84,8 @@ def in_turn(task: Task, changes: Iterable[tuple[int, str]]) -> Search:
         [verdict] = yield Try([text := task.edited(edits)])
         if verdict.fooled:
             return text
+        if verdict.refused:
+            del edits[index]
         if len(edits) == task.max_words:
             break
     return None

@@ -18,6 +18,7 @@ def sememe_pso(task: Task) -> Search:
     indexes, random = replaceable(task), task.random
     if not indexes:
         return None
+    length = len(task.text.split()) if task.language.space else len(task.words)
     weights = [min(10, len(task.substitutes(index))) for index in indexes]
 
     def mutated(edits: Edits) -> Edits:
@@ -53,7 +54,7 @@ def sememe_pso(task: Task) -> Search:
                 edits = towards(edits, own, speed)
             if random.random() < HIGH + LOW - falling:
                 edits = towards(edits, leader, speed)
-            if random.random() < 1 - 2 * len(edits) / len(task.text.split()):
+            if random.random() < 1 - 2 * len(edits) / length:
                 edits = mutated(edits)
             swarm[number] = dict(list(edits.items())[: task.max_words])
     return None

@@ -1,11 +1,13 @@
-"""An approximation of black-box TextBugger (Li et al., NDSS 2019).
+"""An approximation of TextBugger (Li et al., NDSS 2019).
 
 Departures: words are ranked over the whole text, not sentence by sentence; the word bug draws on the
 substitute source, not GloVe; and there is no similarity check.
 """
 
+from collections.abc import Sequence
+
 from aaa.protocol import Search
-from aaa.text import characters
+from aaa.text.attacks.gradients import steepest
 from aaa.text.attacks.search import Edits, greedy, rank
 from aaa.text.document import Task
 
@@ -13,16 +15,21 @@ NEIGHBOURS = 5
 
 
 def textbugger(task: Task) -> Search:
+    return (yield from _bug(task, (yield from rank(task, _long_enough(task), blank=""))))
+
+
+def textbugger_whitebox(task: Task) -> Search:
+    return (yield from _bug(task, (yield from steepest(task, _long_enough(task)))))
+
+
+def _long_enough(task: Task) -> list[int]:
+    return [index for index, word in enumerate(task.words) if len(word.text) > 2 or not task.language.space]
+
+
+def _bug(task: Task, order: Sequence[int]) -> Search:
     def bugs(_: Edits, index: int) -> list[str]:
-        word, random = task.words[index].text, task.random
-        found = [
-            characters.insert(word, random, " ") if len(word) < 6 else word,
-            characters.delete(word, random, inner=True),
-            characters.swap(word, random, inner=True) if len(word) > 4 else word,
-            random.choice(characters.look_alikes(word) + characters.keyboard_slips(word) or [word]),
-            *task.substitutes(index)[:NEIGHBOURS],
-        ]
+        word = task.words[index].text
+        found = [*task.language.bugs(word, task.random), *task.substitutes(index)[:NEIGHBOURS]]
         return [bug for bug in dict.fromkeys(found) if bug != word]
 
-    long_enough = [index for index, word in enumerate(task.words) if len(word.text) > 2]
-    return (yield from greedy(task, (yield from rank(task, long_enough, blank="")), bugs))
+    return (yield from greedy(task, order, bugs))

@@ -4,10 +4,8 @@ Departures: MiniLM stands in for the Universal Sentence Encoder, with a threshol
 table has 8 neighbours a word, not 50; and candidates are filtered before the model sees them.
 """
 
-from collections.abc import Sequence
-
 from aaa.protocol import SIMILARITY, Help, Search
-from aaa.text.attacks.search import greedy, rank, replaceable
+from aaa.text.attacks.search import Edits, greedy_asking, rank, replaceable
 from aaa.text.document import Task
 
 MIN_SIMILARITY = 0.7
@@ -16,14 +14,15 @@ _WINDOW = 40
 
 
 def textfooler(task: Task) -> Search:
-    def similar(index: int, options: Sequence[str]) -> Search:
+    def similar(_: Edits, index: int) -> Search:
         """The most similar come first, so of several that fool the model, that one is taken."""
-        word, start, end = task.words[index]
+        (word, start, end), options = task.words[index], task.substitutes(index)
+        if not task.constrained:
+            return options
         before, after = task.text[max(0, start - _WINDOW) : start], task.text[end : end + _WINDOW]
         pairs = [(before + word + after, before + option + after) for option in options]
         cosines = dict(zip(options, (yield Help(SIMILARITY, pairs)), strict=True))
         return sorted((o for o in options if cosines[o] >= MIN_SIMILARITY), key=lambda o: -cosines[o])
 
     order = yield from rank(task, replaceable(task))
-    screen = similar if task.constrained else None
-    return (yield from greedy(task, order, lambda _, index: task.substitutes(index), screen))
+    return (yield from greedy_asking(task, order, similar))

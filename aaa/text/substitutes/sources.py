@@ -11,10 +11,11 @@ from aaa.errors import InputError, excerpt
 from aaa.files import limits
 from aaa.files.resources import locate
 from aaa.files.text import check_file, numbered_lines, read_text
-from aaa.text import characters
+from aaa.protocol import MASKED
+from aaa.text.document import ENGLISH
+from aaa.text.languages import Language
 from aaa.text.substitutes import wordnet
 
-SOURCES = "wordnet, counter-fitted[:FILE], vectors:FILE, hownet:FILE, synonyms:FILE, keyboard or look-alikes"
 # Vector files list words from the commonest down, and the tail is mostly noise.
 MAX_VECTORS, NEIGHBOURS, MIN_COSINE = 100_000, 50, 0.5
 
@@ -33,30 +34,39 @@ class Source:
     vetted: bool = False
 
 
-def source_file(spec: str) -> Path | None:
+def source_file(spec: str, language: Language = ENGLISH) -> Path | None:
     """The file behind a source, once the spec is known to be valid."""
     name, _, file = spec.partition(":")
-    if name == "counter-fitted" and not file:
+    built_in = [MASKED, *language.spellings]
+    if language is ENGLISH:
+        built_in = ["wordnet", "wordnet-all", "counter-fitted", *built_in]
+    if spec not in built_in and (name not in _LOADERS or not file):
+        known = ", ".join([*built_in, *(f"{kind}:FILE" for kind in _LOADERS)])
+        raise InputError(
+            f"--substitutes {excerpt(spec)} is unknown for {language.name}. Give one of: {known}."
+        )
+    if spec == "counter-fitted":
         try:
             return locate(name)
         except InputError as error:
             raise InputError(
                 f"{error} For `aaa attack`, that is --substitutes counter-fitted:FILE."
             ) from None
-    if name in ("wordnet", "keyboard", "look-alikes") and not file:
+    if not file:
         return None
-    if name not in _LOADERS or not file:
-        raise InputError(f"--substitutes {excerpt(spec)} is unknown. Give {SOURCES}.")
     check_file(Path(file).expanduser(), limits.MAX_ANSWER_BYTES)
     return Path(file).expanduser()
 
 
-def load_source(spec: str) -> Source:
-    if path := source_file(spec):
+def load_source(spec: str, language: Language = ENGLISH) -> Source:
+    """Any source but the masked language model, whose words depend on the sentence."""
+    if path := source_file(spec, language):
         return _LOADERS[spec.partition(":")[0]](path)
-    if spec == "wordnet":
-        return Source(wordnet.synonyms, tagged=True, vetted=True)
-    spell = characters.keyboard_slips if spec == "keyboard" else characters.look_alikes
+    if spec in ("wordnet", "wordnet-all"):
+        return Source(
+            wordnet.common_synonyms if spec == "wordnet" else wordnet.synonyms, tagged=True, vetted=True
+        )
+    spell = language.spellings[spec]
     return Source(lambda word, _: spell(word), spellings=True)
 
 
@@ -80,7 +90,7 @@ def _synonym_file(path: Path) -> Source:
     for number, line in numbered_lines(path):
         if line.startswith("#"):
             continue
-        cells = re.split("[\t,;:|→]|=>?|->", line.lower().replace("\xa0", " "))
+        cells = re.split("[\t,;:|→，、；：]|=>?|->", line.lower().replace("\xa0", " "))
         words = [word for cell in cells if (word := cell.strip(' "'))]
         if len(words) == 1 or re.search(r"[][{}]", line):
             raise InputError(

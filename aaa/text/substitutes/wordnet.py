@@ -1,8 +1,10 @@
-"""The shipped table from WordNet 3.0. scripts/build_wordnet.py makes it, and describes its lines."""
+"""The shipped tables from WordNet 3.0. scripts/build_wordnet.py makes them, and describes their lines."""
 
 import gzip
+from collections import defaultdict
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 PARTS = ("n", "v", "a", "r")
 # WordNet's rules for regular inflection: an ending, and what the lemma has in its place.
@@ -13,6 +15,14 @@ _ENDINGS = {
     "r": "",
 }
 _RULES = {pos: [rule.split(":") for rule in rules.split()] for pos, rules in _ENDINGS.items()}
+_PLAUSIBLE = 10
+
+
+class Sense(NamedTuple):
+    # The percentage of the word's uses that have this sense.
+    share: int
+    definition: str
+    synonyms: list[str]
 
 
 def synonyms(word: str, pos: str | None) -> list[str]:
@@ -22,6 +32,24 @@ def synonyms(word: str, pos: str | None) -> list[str]:
         name for part, lemma in readings for own, names in _senses(lemma) if own == part for name in names
     )
     return list(dict.fromkeys(found))
+
+
+def common_synonyms(word: str, pos: str | None) -> list[str]:
+    """Those of a sense that is rare for neither word: not "quick" for "warm", or "heavy" for "great"."""
+    common = _cells(word)[4].split(";")
+    return [other for other in synonyms(word, pos) if pos is None or f"{pos}:{other}" in common]
+
+
+def definitions(lemma: str, pos: str) -> list[Sense]:
+    """Each sense, commonest first, with the synonyms that a reader could take in that sense."""
+    known, found = synonyms(lemma, pos), _synsets().get(f"{pos}:{lemma}", ())
+    senses = [
+        Sense(
+            shares[lemma], f"{lemma}: {gloss}", [word for word in known if shares.get(word, 0) >= _PLAUSIBLE]
+        )
+        for shares, gloss in found
+    ]
+    return sorted(senses, key=lambda sense: -sense.share)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -51,10 +79,25 @@ def _senses(lemma: str) -> list[tuple[str, list[str]]]:
 
 
 def _cells(word: str) -> list[str]:
-    return table().get(word, "\t\t\t").split("\t")
+    return table().get(word, "\t\t\t\t").split("\t")
 
 
 @cache
 def table() -> dict[str, str]:
-    text = gzip.decompress((Path(__file__).parent.with_name("data") / "wordnet.tsv.gz").read_bytes()).decode()
-    return dict(line.split("\t", 1) for line in text.splitlines())
+    return dict(line.split("\t", 1) for line in _lines("wordnet.tsv.gz"))
+
+
+@cache
+def _synsets() -> dict[str, list[tuple[dict[str, int], str]]]:
+    found = defaultdict(list)
+    for pos, members, gloss in (line.split("\t") for line in _lines("wordnet_senses.tsv.gz")):
+        shares = {word: int(share) for word, share in (member.split(":") for member in members.split(","))}
+        for word in shares:
+            found[f"{pos}:{word}"].append((shares, gloss))
+    return dict(found)
+
+
+def _lines(name: str) -> list[str]:
+    return (
+        gzip.decompress((Path(__file__).parent.with_name("data") / name).read_bytes()).decode().splitlines()
+    )

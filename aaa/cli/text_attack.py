@@ -1,0 +1,167 @@
+"""aaa attack, when the attack is on text."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from aaa.cli import options as shared
+from aaa.cli.base import note, show, warn, width, wrap
+from aaa.cli.options import F, option, several
+from aaa.cli.progress import bars
+from aaa.files.lookup import find_input
+from aaa.report.visible import visible
+
+if TYPE_CHECKING:
+    from aaa.text.combined import CombinedResults
+    from aaa.text.results import AttackResults
+
+_SOURCES = (
+    "wordnet, wordnet-all, counter-fitted[:FILE], masked-lm, vectors:FILE, hownet:FILE, synonyms:FILE, "
+    "keyboard, homophones or look-alikes"
+)
+_EXAMPLES = 3
+
+
+def options() -> Callable[[F], F]:
+    return several(
+        option(
+            "--pair-column",
+            "The other text of a pair. The model reads both, and only --text-column is edited.",
+            metavar="COLUMN",
+        ),
+        shared.language(),
+        option("--substitutes", f"{_SOURCES}.  [default: the attack's own]", metavar="SOURCE"),
+        option(
+            "--word-sense", "Use only WordNet's synonyms for the sense that fits the sentence.", is_flag=True
+        ),
+        option(
+            "--no-constraints", "Drop the checks of grammar and meaning, as other tools do.", is_flag=True
+        ),
+        option("--max-words", "The most words to change in one row.", type=int),
+        shared.quality(", or a plug-in metric"),
+        option(
+            "--require",
+            "The same measures as constraints: the model never sees a text that fails one.",
+            multiple=True,
+            metavar="NAME[=LIMIT]",
+        ),
+        option(
+            "--train",
+            "For sea and uat: the rows to learn from.  [default: each half of FILE, for the other]",
+            metavar="FILE",
+        ),
+        option("--rules", "For sea and uat: apply an earlier run's rules.txt instead.", metavar="FILE"),
+        option("--export", "Write the successes as training rows: .tsv, .csv or .jsonl.", metavar="FILE"),
+    )
+
+
+def run(file: str, out: Path, no_constraints: bool = False, **given: Any) -> None:
+    from aaa.text.attacking import attack
+    from aaa.text.combined import CombinedResults
+    from aaa.text.rounds import Waiting
+
+    given |= {name: find_input(given[name]) for name in ("train", "rules") if name in given}
+    given |= {"metrics": given.pop("metric", ()), "helpers": given.pop("helper", ())}
+    try:
+        with bars() as progress:
+            report = partial(progress, "Rows")
+            results = attack(
+                find_input(file), out=out, constraints=not no_constraints, progress=report, **given
+            )
+    except Waiting as waiting:
+        show(str(waiting))
+        raise click.exceptions.Exit(waiting.exit_code) from None
+    note(*results.notes)
+    parts = [results]
+    if isinstance(results, CombinedResults):
+        parts = results.compared
+        _show_several(results)
+    else:
+        _show(results)
+    show("\nRows: " + ", ".join(f"{count:,} {status}" for status, count in results.statuses.items() if count))
+    show(results.signature)
+    warn(results.warnings)
+    each = ", and to a folder there for each attack" * (len(parts) > 1)
+    note(f"Wrote rows.jsonl, results.tsv, report.json and report.html to {out}{each}")
+    if any(part.statuses["error"] for part in parts):
+        raise click.exceptions.Exit(1)
+
+
+def _show(results: "AttackResults") -> None:
+    from aaa.report.terminal import interval, percent, table
+
+    show(wrap(f"{results.attack}: {results.summary}") + "\n")
+    _show_examples(results.tally.examples[:_EXAMPLES])
+    cells = results.columns()
+    rates = {
+        "success rate": results.success_rate,
+        "success rate within the gates": results.gated_success_rate,
+        "accuracy before": results.clean_accuracy,
+        "accuracy under attack": results.accuracy_under_attack,
+    }
+    rates |= {
+        f"success within {budget:,} queries": rate
+        for budget, rate in list(results.success_by_budget.items())[3:-1:3]
+    }
+    rows = [[title, percent(rate.value), interval(rate)] for title, rate in rates.items() if rate]
+    rows += [[name.replace("_", " "), cells[name], ""] for name in ("queries", *results.metrics, "seconds")]
+    show(table([["Measure", "Value", "95% interval"], *rows], "<>>", width()))
+    _show_gates(results)
+
+
+def _show_several(results: "CombinedResults") -> None:
+    from aaa.report.terminal import interval, table
+
+    for name, each in results.attacks.items():
+        show(wrap(f"{name}: {each.summary}"))
+    columns = {"Gated": "gated_success_rate"} if results.gates else {}
+    columns |= {
+        "Words": "word_modification_rate",
+        "Edits": "edit_distance",
+        "Queries": "queries",
+        "Seconds": "seconds",
+    }
+    rows = [
+        [
+            each.attack,
+            each.columns()["success_rate"],
+            interval(each.success_rate) if each.success_rate else "-",
+            *(each.columns().get(key, "-") for key in columns.values()),
+        ]
+        for each in results.compared
+    ]
+    show(
+        "\n"
+        + table([["Attack", "Success", "95% interval", *columns], *rows], "<>>" + ">" * len(columns), width())
+    )
+    show(
+        wrap(
+            f"{results.attack}: the rows that {results.summary} fooled. "
+            "Words and Edits are means over successes."
+        )
+    )
+    _show_gates(results)
+
+
+def _show_gates(results: "AttackResults") -> None:
+    if results.gates:
+        show(wrap(f"The gates: {', '.join(results.gates)}"))
+
+
+def _show_examples(rows: Iterable[dict[str, Any]]) -> None:
+    from aaa.text.metrics import diff
+
+    for row in rows:
+        sides = diff(row["original"], row["adversarial"])
+        for pieces, colour, key in zip(
+            sides, ("red", "green"), ("prediction", "adversarial_prediction"), strict=True
+        ):
+            text = "".join(
+                click.style(visible(piece), fg=colour, bold=True) if new else visible(piece)
+                for piece, new in pieces
+            )
+            click.echo(f"  {visible(row[key])}: {text}")
+        show()

@@ -1,0 +1,31 @@
+"""An approximation of Papernot et al.'s forward-derivative attack (MILCOM 2016).
+
+Each word in turn, at random, becomes the substitute whose change of vector best matches the gradient's
+signs. Departure: the paper searches the whole vocabulary, which keeps no meaning.
+"""
+
+from aaa.protocol import Search, Try
+from aaa.text.attacks.gradients import swaps
+from aaa.text.attacks.search import Edits, replaceable
+from aaa.text.document import Task
+
+ROUNDS, SWEEPS = 100, 2
+
+
+def fd(task: Task) -> Search:
+    indexes = replaceable(task)
+    order = task.random.sample(indexes, min(ROUNDS, len(indexes)))
+    edits: Edits = {}
+    for index in (order * SWEEPS)[:ROUNDS]:
+        if index not in edits and len(edits) == task.max_words:
+            continue
+        # While the text stays the same, so does this question, and one gradient serves many words.
+        [found] = yield from swaps(task, [(edits, order)])
+        best = max((swap for swap in found if swap.at == index), key=lambda swap: swap.agreement)
+        if best.agreement > 0:
+            [verdict] = yield Try([text := task.edited(edits | {index: best.word})])
+            if verdict.fooled:
+                return text
+            if not verdict.refused:
+                edits[index] = best.word
+    return None

@@ -1,0 +1,54 @@
+"""A word attack that reads only the label: an approximation of Maheshwary et al.'s (AAAI 2021).
+
+It swaps many words at random until the label changes, and then puts back as many as it can.
+Departure: where the paper breeds successes for similarity, this redraws words to let another be put back.
+"""
+
+from collections.abc import Generator
+
+from aaa.protocol import Probe, Search, Try, Verdict
+from aaa.text.attacks.search import Edits, replaceable
+from aaa.text.document import Task
+
+STARTS, PATIENCE = 100, 20
+
+
+def hard_label(task: Task) -> Search:
+    indexes, random = replaceable(task), task.random
+    best: Edits = {}
+
+    def fools(edits: Edits) -> Generator[Try | Probe, list[Verdict], bool]:
+        nonlocal best
+        counts = len(edits) <= task.max_words and (not best or len(edits) < len(best))
+        [verdict] = yield (Try if counts else Probe)([task.edited(edits)])
+        best = edits if counts and verdict.fooled else best
+        return verdict.fooled
+
+    def shrunk(edits: Edits) -> Search:
+        """Put words back, in blocks at first, so that a long text takes few queries."""
+        size = len(edits)
+        while size > 1:
+            size, order = -(-size // 2), list(edits)
+            for start in range(0, len(order), size):
+                fewer = {index: edits[index] for index in edits if index not in order[start : start + size]}
+                if fewer and (yield from fools(fewer)):
+                    edits = fewer
+        return edits
+
+    def drawn(chosen: list[int]) -> Edits:
+        return {index: random.choice(task.substitutes(index)) for index in chosen}
+
+    for start in range(STARTS if indexes else 0):
+        # Every other start changes all the words. The rest keep to what a result may change.
+        size = random.randint(1, min(task.max_words, len(indexes))) if start % 2 == 0 else len(indexes)
+        if not (yield from fools(edits := drawn(random.sample(indexes, size)))):
+            continue
+        edits, tries = (yield from shrunk(edits)), PATIENCE
+        while len(edits) > 1 and tries:
+            kept = random.sample(list(edits), len(edits) - 1)
+            fewer, tries = {index: edits[index] for index in kept} | drawn(kept[:1]), tries - 1
+            if (yield from fools(fewer)):
+                edits, tries = (yield from shrunk(fewer)), PATIENCE
+        if best:
+            return task.edited(best)
+    return None

@@ -1,0 +1,40 @@
+"""Approximations of BERT-ATTACK (Li et al., EMNLP 2020) and BAE (Garg and Ramakrishnan, EMNLP 2020).
+
+Departures: MiniLM and an entailment model stand in for the papers' word vectors and Universal Sentence
+Encoder, and are stricter. BERT-ATTACK's sub-word combinations come from a bounded beam, are ranked by their
+pieces' probabilities, and must be in the dictionary. BAE is the variant that replaces or inserts.
+"""
+
+from dataclasses import replace
+from math import ceil
+
+from aaa.protocol import Search
+from aaa.text.attacks.proposals import masked, same_meaning, unmasked
+from aaa.text.attacks.search import Edits, greedy_asking, rank
+from aaa.text.document import Task
+
+MAX_SHARE = 0.4
+
+
+def bert_attack(task: Task) -> Search:
+    """The word is not hidden from the language model, so its proposals stay near it."""
+
+    def options(_: Edits, index: int) -> Search:
+        return (yield from same_meaning(task, (yield from unmasked(task, [index]))))[index]
+
+    order = yield from rank(task, range(len(task.words)))
+    return (yield from greedy_asking(_capped(task), order, options))
+
+
+def bae(task: Task) -> Search:
+    def options(edits: Edits, index: int) -> Search:
+        replacements, insertions = yield from masked(task, edits, index)
+        return (yield from same_meaning(task, {index: replacements}, {index: insertions}))[index]
+
+    order = yield from rank(task, range(len(task.words)), blank="")
+    return (yield from greedy_asking(_capped(task), order, options))
+
+
+def _capped(task: Task) -> Task:
+    words = len(list(task.language.words(task.text)))
+    return replace(task, max_words=min(task.max_words, ceil(MAX_SHARE * words)))

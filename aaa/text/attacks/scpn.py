@@ -1,0 +1,35 @@
+"""An approximation of syntactically controlled paraphrases (Iyyer et al., NAACL 2018).
+
+Departure: the paper's networks write a sentence to fit a parse template. Here, rules move the parts of a
+dependency parse towards such templates, once and then twice. A paraphraser that the user names adds to them.
+"""
+
+from collections.abc import Sequence
+
+from aaa.protocol import PARSER, Help, Search
+from aaa.text.attacks.sentences import attempt, paraphrased, similar
+from aaa.text.attacks.templates import rewrites
+from aaa.text.document import Node, Task
+
+# The most rewrites to make at each step, and those of the first that the second starts from.
+FIRST, SECOND, PARENTS = 40, 12, 6
+
+
+def scpn(task: Task) -> Search:
+    def rewritten(texts: Sequence[str], most: int) -> Search:
+        parses = yield Help(PARSER, texts)
+        found = [
+            (text, *change)
+            for text, nodes in zip(texts, parses, strict=True)
+            for change in rewrites(text, [Node(*node) for node in nodes])
+        ]
+        chosen = found if len(found) <= most else task.random.sample(found, most)
+        return [text[:start] + new + text[end:] for text, start, end, new in chosen]
+
+    once = yield from similar(
+        task, [*(yield from rewritten([task.text], FIRST)), *(yield from paraphrased(task))]
+    )
+    if found := (yield from attempt(task, once)):
+        return found
+    twice = yield from similar(task, (yield from rewritten(once[:PARENTS], SECOND)))
+    return (yield from attempt(task, [text for text in twice if text not in once]))

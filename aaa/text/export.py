@@ -1,0 +1,32 @@
+"""Successful attacks as rows to train on."""
+
+from pathlib import Path
+
+from aaa.errors import InputError
+from aaa.files.atomic import replace_files
+from aaa.text.results import AttackResults
+
+_FORMATS = (".tsv", ".csv", ".jsonl")
+
+
+def check_export(path: Path) -> None:
+    if path.suffix.lower() not in _FORMATS:
+        raise InputError(f"--export {path}: give a name that ends in {', '.join(_FORMATS)}.")
+    # Not even with --force: the likeliest file of that name is the training set itself.
+    if path.exists():
+        raise InputError(f"--export {path}: exists. Delete it, or choose another name.")
+
+
+def write_training_rows(path: Path, results: AttackResults) -> int:
+    """It has a header if the data had one. Returns the number of rows."""
+    table, suffix, header = results.training_rows, path.suffix.lower(), any(results.column_names.values())
+    if suffix == ".tsv":
+        rows = [*[table.columns] * header, *table.itertuples(index=False)]
+        text = "".join("\t".join(row) + "\n" for row in rows)
+    elif suffix == ".csv":
+        text = table.to_csv(index=False, header=header, lineterminator="\n")
+    else:
+        text = table.to_json(orient="records", lines=True, force_ascii=False)
+    check_export(path)
+    replace_files(path.parent, {path.name: [text]})
+    return len(table)

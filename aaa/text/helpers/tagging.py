@@ -1,0 +1,70 @@
+"""Tags and parses from spaCy's English pipeline."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from aaa.engine.lockstep import Service
+from aaa.errors import AaaError
+from aaa.text.document import Node, Token
+from aaa.text.substitutes import wordnet
+
+PIPELINE = "en_core_web_sm"
+
+_SHOUTED = re.compile(r"\b[A-Z]{3,}\b")
+# The other entity types are dates and quantities, whose words have ordinary synonyms.
+_NAMES = frozenset(
+    {"PERSON", "NORP", "FAC", "ORG", "GPE", "LOC", "PRODUCT", "EVENT", "WORK_OF_ART", "LAW", "LANGUAGE"}
+)
+
+
+def tagger() -> Service:
+    _pipeline()
+    import lemminflect
+
+    lemminflect.getInflection("load", "VBD")  # it reads its tables on first use
+    return tag
+
+
+def parser() -> Service:
+    _pipeline()
+    return parse
+
+
+def tag(texts: list[str]) -> list[list[Token]]:
+    return [
+        [Token(*_basics(t), t.ent_type_ in _NAMES and t.text != t.lower_) for t in doc]
+        for doc in _read(texts, disable=["parser"])
+    ]
+
+
+def parse(texts: list[str]) -> list[list[Node]]:
+    return [[Node(*_basics(t), t.dep_, t.head.i, t.ent_type_) for t in doc] for doc in _read(texts)]
+
+
+def _basics(token: Any) -> tuple[int, int, str, str, str]:
+    return token.idx, token.idx + len(token), token.pos_, token.tag_, token.lemma_
+
+
+def _read(texts: list[str], **options: Any) -> Iterator[Any]:
+    yield from _pipeline().pipe((_SHOUTED.sub(_lowered, text) for text in texts), **options)
+
+
+def _lowered(match: re.Match[str]) -> str:
+    """The tagger takes a shouted word for a name. One that can only be a noun may well be one."""
+    word = match[0].lower()
+    return word if any(pos != "n" for pos, _ in wordnet.lemmas(word)) else match[0]
+
+
+@cache
+def _pipeline() -> Any:
+    import spacy
+
+    try:
+        return spacy.load(PIPELINE)
+    except OSError:
+        raise AaaError(
+            f"This needs spaCy's English pipeline. Run `python -m spacy download {PIPELINE}`. "
+            "Word attacks can do without it, with --no-constraints."
+        ) from None

@@ -1,0 +1,77 @@
+"""The step in which an attack learns from training rows, before it attacks any row."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from sys import maxsize
+from typing import Any
+
+from aaa.engine.lockstep import Caches, Service, run_trials
+from aaa.engine.trial import ERROR, MODEL, Case, trial
+from aaa.errors import AaaError, InputError, counted
+from aaa.protocol import Goal, Search, Verdict, random_stream
+from aaa.text.attacks.study import Study
+from aaa.text.data_rows import Data
+from aaa.text.document import Rule, Task
+from aaa.text.job import half
+from aaa.text.ready import ReadyJob
+from aaa.text.rows import Row
+
+# Rows past this many add little to a count of words.
+MAX_CORPUS = 50_000
+
+
+def training_sets(data: Data, train: Data | None, notes: list[str]) -> list[Sequence[Row]]:
+    """The rows to learn each set of rules from. No row is attacked with rules that it helped to make."""
+    if train is None:
+        notes.append(
+            "There is no --train, so each half of the rows is attacked with what the other half taught."
+        )
+        return [[row for row in data.rows if half(row.text) != part] for part in (0, 1)]
+    attacked = {row.text.strip().casefold() for row in data.rows}
+    rows = [row for row in train.rows if row.text.strip().casefold() not in attacked]
+    if not rows:
+        raise InputError(
+            f"{train.source}: has only rows that are under attack. Give other rows, or leave --train out."
+        )
+    if shared := len(train.rows) - len(rows):
+        notes.append(f"{train.source}: left out {counted(shared, 'row')} that {data.source} also has.")
+    return [rows]
+
+
+def learn(
+    ready: ReadyJob, services: Mapping[str, Service], rows: Sequence[Row], goals: Mapping[str, Goal]
+) -> tuple[list[Rule], int]:
+    """The rules, and the queries that they took."""
+    job = ready.job
+    caches: Caches = {}
+    assert job.attack.learning
+    random = random_stream(job.seed, f"{job.name} learning")
+    corpus = random.sample(rows, min(len(rows), MAX_CORPUS))
+
+    def run(work: Sequence[tuple[Row, Goal, Callable[[Verdict], Search]]]) -> list[Any]:
+        """What each search returned, or None for a row that the model gets wrong."""
+        returned: list[Any] = [None] * len(work)
+
+        def keeping(at: int, original: Verdict) -> Search:
+            returned[at] = yield from work[at][2](original)
+
+        cases = [
+            Case(row.text, goal, partial(keeping, at), row.show) for at, (row, goal, _) in enumerate(work)
+        ]
+        for outcome in run_trials([trial(case, maxsize) for case in cases], services, caches=caches):
+            if outcome.status == ERROR:
+                raise AaaError(f"{job.name} failed on a training row: {outcome.reason}")
+        return returned
+
+    def each(search: Callable[[Task], Search], tasks: Sequence[Task]) -> list[Any]:
+        def start(task: Task, _: Verdict) -> Search:
+            return search(task)
+
+        return run(
+            [(Row(0, task.text, task.label, *task.pair), task.goal, partial(start, task)) for task in tasks]
+        )
+
+    sample = list({row.text: row for row in corpus if row.text.strip()}.values())[: job.attack.learning.rows]
+    tasks = run([(row, goals[row.label], partial(ready.task, row, goals[row.label])) for row in sample])
+    study = Study(list(filter(None, tasks)), [(row.text, row.label) for row in corpus], random, each)
+    return job.attack.learning.fit(study), len(caches.get(MODEL, ()))

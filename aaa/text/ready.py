@@ -1,0 +1,177 @@
+"""A job with its tables and helper models loaded. It turns rows into trials, and outcomes into records."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from math import isfinite
+
+from aaa.engine.lockstep import Service
+from aaa.engine.shards import Record
+from aaa.engine.trial import FOOLED, Case, Outcome
+from aaa.errors import AaaError
+from aaa.protocol import (
+    ENTAILMENT,
+    GRADIENT,
+    MASKED,
+    PARAPHRASES,
+    SENSE,
+    SWAPS,
+    TAGGER,
+    TRIGGERS,
+    Goal,
+    Help,
+    Search,
+    Verdict,
+    random_stream,
+)
+from aaa.text import metrics, quality
+from aaa.text.attacks.proposals import CHECKS, same_meaning, unmasked
+from aaa.text.document import Task, Token, editable_words
+from aaa.text.job import Job
+from aaa.text.languages import Language
+from aaa.text.rows import PAIR, Row
+from aaa.text.spans import PASSAGE, around
+from aaa.text.substitutes.pool import PARTS, Pool
+from aaa.text.substitutes.sources import load_source
+
+FROM_THE_MODEL = (GRADIENT, SWAPS, TRIGGERS)
+# Attacks do without these where the language or the user names no model.
+_OPTIONAL = (TAGGER, ENTAILMENT, PARAPHRASES)
+
+
+def make_ready(job: Job) -> "ReadyJob":
+    """Load what the job needs, or say what is missing."""
+    helpers, pool = job.helpers, None
+    names, checks = list(job.attack.models), list(job.attack.helpers)
+    if job.source or helpers.language.extra:
+        helpers.language.is_word("")  # this loads its dictionary, or names the missing extra
+    if job.source == MASKED:
+        names.append(MASKED)
+        checks += CHECKS
+    elif job.source:
+        pool = Pool(load_source(job.source, helpers.language), helpers.language)
+        if not pool.source.spellings:
+            checks += [TAGGER, *[SENSE] * job.word_sense]
+    names = [name for name in names + checks * job.constrained if name not in _OPTIONAL or helpers.has(name)]
+    names += [gate.name for gate in job.gates]
+    loaded = {name: helpers.load(name) for name in dict.fromkeys(names) if name not in FROM_THE_MODEL}
+    return ReadyJob(job, helpers.language, pool, loaded)
+
+
+@dataclass(frozen=True)
+class ReadyJob:
+    job: Job
+    language: Language
+    pool: Pool | None
+    helpers: Mapping[str, Service]
+
+    def case(self, row: Row, goal: Goal, *, always: bool = False) -> Case:
+        show = row.show if row.before or row.after else None
+        return Case(row.text, goal, partial(self._search, row, goal), show, always)
+
+    def task(self, row: Row, goal: Goal, original: Verdict) -> Search:
+        """Returns the row as its attack sees it."""
+        job, pool = self.job, self.pool
+        # Without constraints, a stop word can be misspelt. It is never replaced.
+        misspells = not (job.constrained or job.source or MASKED in self.helpers)
+        words = editable_words(row.text, stop_words=misspells, language=self.language)
+        tagging = job.constrained and TAGGER in self.helpers
+        tokens, senses = dict[int, Token](), dict[int, Sequence[str]]()
+        if pool and tagging and words:
+            [tagged] = yield Help(TAGGER, [row.text])
+            places = {(token[0], token[1]): Token(*token) for token in tagged}
+            tokens = {index: places[word[1:]] for index, word in enumerate(words) if word[1:] in places}
+        if SENSE in self.helpers:
+            questions = {
+                index: (
+                    words[index].text.join(around(row.text, *token[:2], PASSAGE // 2)),
+                    token.lemma.lower(),
+                    PARTS[token.pos],
+                )
+                for index, token in tokens.items()
+                if token.pos in PARTS
+            }
+            senses = dict(zip(questions, (yield Help(SENSE, list(questions.values()))), strict=True))
+
+        @cache
+        def substitutes(index: int) -> Sequence[str]:
+            if not pool:
+                return ()
+            return pool.substitutes(
+                row.text, words[index], tokens.get(index), constrained=tagging, sense=senses.get(index)
+            )
+
+        task = Task(
+            row.text,
+            words,
+            original,
+            random_stream(job.seed, job.name, row.number),
+            job.budget,
+            substitutes,
+            constrained=job.constrained,
+            max_words=job.max_words or len(row.text),
+            needed=goal.margin,
+            language=self.language,
+            helpers=self.helpers.keys(),
+            rules=job.rules_for(row.text),
+            label=row.label,
+            goal=goal,
+            pair=(row.before, row.after),
+        )
+        if job.source != MASKED:
+            return task
+        proposed = yield from same_meaning(task, (yield from unmasked(task, range(len(words)))))
+        return replace(task, substitutes=proposed.__getitem__)
+
+    def records(
+        self, rows: Sequence[Row], outcomes: Sequence[Outcome], classes: Sequence[str]
+    ) -> list[Record]:
+        """The rows' lines in rows.jsonl."""
+        records = [self._record(*each, classes) for each in zip(rows, outcomes, strict=True)]
+        if gates := self.job.gates:
+            fooled = [record for record in records if record["status"] == FOOLED]
+            pairs = [(record["original"], record["adversarial"]) for record in fooled]
+            for record, (values, passes) in zip(
+                fooled, quality.measure(gates, self.helpers, pairs), strict=True
+            ):
+                record["metrics"] |= values
+                record["passes_gates"] = passes
+        return records
+
+    def _record(self, row: Row, outcome: Outcome, classes: Sequence[str]) -> Record:
+        fooled = outcome.status == FOOLED
+        record = {
+            "row": row.number,
+            "status": outcome.status,
+            "queries": outcome.queries,
+            "label": row.label,
+            "original": row.text,
+            "adversarial": outcome.best if fooled else None,
+            "prediction": classes[outcome.original.label] if outcome.original else None,
+            "adversarial_prediction": classes[outcome.verdict.label] if fooled and outcome.verdict else None,
+            "first_success": outcome.first_success,
+            "edited": outcome.best is not None,
+            "flat": outcome.flat and self.job.needs != "labels",
+            "reason": "" if fooled else outcome.reason,
+            "metrics": self._measure(row.text, outcome.best) if fooled else {},
+            "seconds": round(outcome.seconds, 6),
+        }
+        return record | ({"pair": (row.before + row.after).strip(PAIR)} if row.before or row.after else {})
+
+    def _search(self, row: Row, goal: Goal, original: Verdict) -> Search:
+        search = self.job.attack.search((yield from self.task(row, goal, original)))
+        required = self.job.required
+        return (yield from quality.requiring(required, row.text, original, search) if required else search)
+
+    def _measure(self, original: str, adversarial: str) -> dict[str, float]:
+        values = {}
+        for name, metric in (*metrics.METRICS.items(), *self.job.metrics):
+            try:
+                values[name] = float(metric(original, adversarial))
+                if not isfinite(values[name]):
+                    raise ValueError(f"it gave {values[name]}")
+            except Exception as error:
+                raise AaaError(
+                    f"The metric {name} failed ({error!r}). It must give a number for any two texts."
+                ) from error
+        return values

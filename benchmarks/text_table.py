@@ -1,0 +1,131 @@
+"""OpenAttack's table of fifteen attackers: DistilBERT on SST-2's validation rows, with a budget of 500.
+
+python -m benchmarks.text_table DATA_FOLDER OUT_FOLDER [--jobs N]
+
+The data folder has sst2_validation.tsv, sst2_train_sample.tsv and counterfitted_neighbors.json. Each attack
+runs on one thread, N of them at a time, and one that OUT_FOLDER already has is not run again. An attack that
+falls short with our constraints is run again without them, as the published ones were.
+"""
+
+import argparse
+import json
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from statistics import fmean, median
+from typing import Any
+
+from aaa.text.attacks import ATTACKS
+from benchmarks.attacks import DISTILBERT
+from benchmarks.measure import run, verdict
+
+# Success in percent, and mean queries: BERT on 1,000 rows of SST-2 (Zeng et al., 2021).
+PUBLISHED = {
+    "sea": (12, 2),
+    "scpn": (68, 11),
+    "gan": (41, 2),
+    "textfooler": (90, 131),
+    "pwws": (78, 125),
+    "genetic": (36, 242),
+    "sememe-pso": (82, 178),
+    "bert-attack": (87, 52),
+    "bae": (77, 103),
+    "fd": (16, 11),
+    "textbugger": (25, 150),
+    "uat": (43, 2),
+    "hotflip": (47, 105),
+    "viper": (27, 3),
+    "deepwordbug": (46, 22),
+}
+ROWS, FEWER, MARGIN = 100, 30, 10
+SLOWEST = ("gan", "genetic", "sememe-pso", "bae")
+SLOWEST_WITHOUT_CONSTRAINTS = (*SLOWEST, "pwws", "bert-attack")
+TITLES = "Attack|Rows|Success|Gated|Words|Edits|Similarity|Perplexity|Grammar|Queries|Seconds|Published"
+
+
+def attack(data: Path, out: Path, name: str, constraints: bool) -> list[dict[str, Any]]:
+    """The records of the rows that were attacked."""
+    folder = out / (name if constraints else f"{name}-no-constraints")
+    if not (folder / "report.json").exists():
+        rows = FEWER if name in (SLOWEST if constraints else SLOWEST_WITHOUT_CONSTRAINTS) else ROWS
+        flags: list[object] = [
+            "--attack",
+            name,
+            "--model",
+            DISTILBERT,
+            "--limit",
+            rows,
+            "--metric",
+            "quality",
+        ]
+        flags += ["--timeout", 3600, "--out", folder, *["--no-constraints"] * (not constraints)]
+        if ATTACKS[name].substitutes == "counter-fitted":
+            flags += "--substitutes", f"counter-fitted:{data / 'counterfitted_neighbors.json'}"
+        if ATTACKS[name].learning:
+            flags += "--train", data / "sst2_train_sample.tsv"
+        folder.mkdir(parents=True, exist_ok=True)
+        run(("-m", "aaa", "attack", data / "sst2_validation.tsv", *flags), folder)
+    with (folder / "rows.jsonl").open(encoding="utf-8") as lines:
+        return [record for record in map(json.loads, lines) if record["status"] != "skipped"]
+
+
+def success(records: list[dict[str, Any]]) -> float:
+    return 100 * sum(record["status"] == "fooled" for record in records) / len(records)
+
+
+def line(name: str, records: list[dict[str, Any]], constraints: bool) -> str:
+    def each(metric: str) -> list[float]:
+        return [record["metrics"][metric] for record in records if record["metrics"]] or [float("nan")]
+
+    cells = [
+        f"`{name}`"
+        + "*" * ("approximation" in ATTACKS[name].summary)
+        + ", no constraints" * (not constraints),
+        str(len(records)),
+        f"{success(records):.0f}",
+        f"{100 * fmean(record.get('passes_gates', False) for record in records):.0f}",
+        f"{100 * fmean(each('word_modification_rate')):.0f}",
+        f"{fmean(each('edit_distance')):.0f}",
+        f"{fmean(each('similarity')):.2f}",
+        f"{median(each('perplexity')):,.0f}",
+        f"{fmean(each('grammar_errors')):+.1f}",
+        f"{fmean(record['queries'] for record in records):.0f}",
+        f"{fmean(record['seconds'] for record in records):.1f}",
+        "{} ({})".format(*PUBLISHED[name]),
+    ]
+    return "| " + " | ".join(cells) + " |"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--jobs", type=int, default=1)
+    given = parser.parse_args()
+    data, out = given.data.resolve(), given.out.resolve()
+    targets = {
+        name: rate - MARGIN for name, (rate, _) in PUBLISHED.items() if ATTACKS[name].level != "sentence"
+    }
+
+    def both(name: str) -> dict[bool, list[dict[str, Any]]]:
+        runs = {True: attack(data, out, name, True)}
+        if success(runs[True]) < targets.get(name, 0):
+            runs[False] = attack(data, out, name, False)
+        return runs
+
+    with ThreadPoolExecutor(given.jobs) as pool:
+        found = dict(zip(PUBLISHED, pool.map(both, PUBLISHED), strict=True))
+    print("| " + TITLES.replace("|", " | ") + " |\n|" + "---|" * len(TITLES.split("|")))
+    print(*(line(name, records, mode) for name in found for mode, records in found[name].items()), sep="\n")
+    every = [record for runs in found.values() for records in runs.values() for record in records]
+    checks = [("no error rows", all(record["status"] != "error" for record in every))]
+    for name, least in targets.items():
+        for mode, records in found[name].items():
+            title = f"{name} with{'' if mode else 'out'} constraints"
+            checks.append((f"{title}: {success(records):.0f}%, target {least}%", success(records) >= least))
+    print(*(f"{verdict(met)}: {text}" for text, met in checks), sep="\n")
+    return not all(met for _, met in checks)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
