@@ -46,6 +46,10 @@ def read_answers(
         rows.append(numbers if len(cells) > 1 else cells[0] if numbers[0] is None else numbers[0])
     # The answers are read as a live model's would be.
     labels = tuple(dict.fromkeys(item.label for item in items))
+    if all(map(str.isdecimal, labels)):  # the model may know classes that these images do not show
+        labels += tuple(
+            {f"{row:.0f}" for row in rows if isinstance(row, float) and 0 <= row < 1e5 and row.is_integer()}
+        )
     model = ImageModel(None, Form((1, 1, 1)), options, labels=labels)
     reader = Classifier(table.source, Backend(list), model)
     answers = reader(rows, [item.file for item in items])  # type: ignore[arg-type]

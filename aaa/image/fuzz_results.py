@@ -17,7 +17,7 @@ from aaa.image.coverage import TITLES
 from aaa.image.data import Images
 from aaa.image.fuzzer import Campaign, Setup, Tested
 from aaa.image.gallery import triptych
-from aaa.image.results import EXAMPLES, TEMPLATES
+from aaa.image.results import EXAMPLES, MISFED, TEMPLATES
 from aaa.image.store import in_the_way, label_array, remove_images, write_images
 from aaa.models.classes import Classes
 from aaa.models.pixels import to_png
@@ -247,3 +247,4 @@ class FuzzResults:
             yield f"An eps above --max-change was lowered to {setup.limits.levels}/255."
         if len(setup.seeds) < self.screened / 2:
             yield "The model gets most images wrong before any mutation. Check the order of its classes."
+            yield MISFED

@@ -130,9 +130,9 @@ class Loop:
             family, arm = random.randrange(len(self._families)), random.randrange(len(entries))
         self._tries[family] += 1
         members = self._families[family]
-        parent = random.choice(
-            [each for each in members if not each.mutant.moved] if entries[arm].moves else members
-        )
+        # A warp needs a parent that has had none. The seed is always one.
+        picks = (random.choice(members) for _ in range(_RETRIES))
+        parent = next((each for each in picks if not (entries[arm].moves and each.mutant.moved)), members[0])
         return _Draft(family, arm, parent, random.uniform(_WEAKEST, 1))
 
     def _make(self, drafts: list[_Draft]) -> list[tuple[_Draft, Mutant]]:

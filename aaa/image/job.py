@@ -45,9 +45,9 @@ def to_answers(found: Answers) -> list[Answer]:
 
 
 def is_blind(outcome: Outcome) -> bool:
-    """The row was not fooled, but the model's scores gave the search nothing to follow."""
+    """The row was not fooled, but the model's scores or gradient gave the search nothing to follow."""
     coarse = outcome.margins <= max(1, outcome.queries / _COARSE)
-    return outcome.status in (RESISTED, BUDGET) and coarse
+    return outcome.status in (RESISTED, BUDGET) and (coarse or outcome.flat)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,15 +67,20 @@ class Job:
 
     def run(self, model: Classifier, rows: Sequence[Row]) -> list[Outcome]:
         """An outcome's `best` is the bytes of an image."""
+        stuck: set[int] = set()
         cases = (
-            Case(row.image.tobytes(), row.goal, partial(self._search, row), digest=_digest) for row in rows
+            Case(row.image.tobytes(), row.goal, partial(self._search, row, stuck), digest=_digest)
+            for row in rows
         )
         services: dict[str, Any] = {
             MODEL: lambda images: to_answers(model(images)),
             GRADIENT: model.gradients,
         }
         trials = [trial(case, self.budget) for case in cases]
-        return run_trials(trials, services, time_limit=self.time_limit, remember=False)
+        outcomes = run_trials(trials, services, time_limit=self.time_limit, remember=False)
+        for row, outcome in zip(rows, outcomes, strict=True):
+            outcome.flat |= row.number in stuck
+        return outcomes
 
     def record(self, row: Row, outcome: Outcome, classes: Sequence[str]) -> Record:
         """The row's line in rows.jsonl, and with it a success's PNG file."""
@@ -97,8 +102,11 @@ class Job:
             "png": None if found is None else b64encode(to_png(found)).decode(),
         }
 
-    def _search(self, row: Row, original: Verdict) -> Search:
-        """The attack works on arrays. The engine gets their bytes, which the attack cannot change later."""
+    def _search(self, row: Row, stuck: set[int], original: Verdict) -> Search:
+        """The attack works on arrays. The engine gets their bytes, which the attack cannot change later.
+
+        The row joins `stuck` if a gradient is zero throughout.
+        """
         own, shape = row.image.tobytes(), row.image.shape
         # The stream follows the pixels, so an image fares the same wherever it stands in the data.
         random = random_stream(self.seed, self.name, int.from_bytes(_digest(own)))
@@ -128,6 +136,8 @@ class Job:
                 slopes = yield Help(
                     GRADIENT, [(freeze(each), gold if target is None else target) for each in request.items]
                 )
+                if not all(slope.any() for slope in slopes):
+                    stuck.add(row.number)
                 reply = slopes if target is None else [-slope for slope in slopes]
             else:
                 reply = yield request

@@ -78,9 +78,10 @@ def _fit(picture: Any, size: tuple[int, ...]) -> Any:
 def _opened(path: Path) -> Iterator[Any]:
     image = require("PIL.Image", "images")
     try:
-        with warnings.catch_warnings(action="ignore", category=image.DecompressionBombWarning):
-            picture = image.open(path, formats=_FORMATS)
-        with picture:
+        # Given a name, Pillow maps the file into memory, and then scrambles a TIFF that is on its side.
+        with path.open("rb") as file:
+            with warnings.catch_warnings(action="ignore", category=image.DecompressionBombWarning):
+                picture = image.open(file, formats=_FORMATS)
             yield picture
     except InputError:
         raise
@@ -89,7 +90,7 @@ def _opened(path: Path) -> Iterator[Any]:
             f"{path}: has more than {MAX_PIXELS:,} pixels, the limit. Scale it down first."
         ) from None
     except (OSError, SyntaxError, ValueError, EOFError) as error:
-        cause = getattr(error, "strerror", None) or str(error).partition(" '")[0]
+        cause = getattr(error, "strerror", None) or str(error).partition(" <")[0]
         raise InputError(
             f"{path}: cannot be read as an image ({cause}). Save it again as PNG or JPEG."
         ) from None

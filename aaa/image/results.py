@@ -21,6 +21,7 @@ from aaa.report.resampling import Estimate
 FORMAT, FORMAT_VERSION = "aaa-image-attack", 1
 TEMPLATES = Path(__file__).with_name("templates")
 EXAMPLES = 12
+MISFED = "A network that is fed the wrong way does badly too. Check --model-range, --mean and --std."
 
 _NORMS = ("l0", "l2", "linf")
 
@@ -85,8 +86,13 @@ class ImageAttackResults(AttackReport):
             yield (
                 f"The scores are flat: on {flat:,.0f} of the rows that were not fooled, they hardly moved, "
                 f"or the gradient was zero. {verdict} If they are one-hot, rounded or saturated, give the "
-                "model's logits."
+                "model's logits. If the gradient is zero, use square."
             )
+
+    @property
+    def warnings(self) -> list[str]:
+        misfed = self.tally.misclassified > self.tally.statuses.total() / 2
+        return [*super().warnings, *[MISFED] * misfed]
 
     @property
     def scope(self) -> str:
