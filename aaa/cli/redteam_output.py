@@ -31,7 +31,7 @@ def finish(results: "RedteamResults", folder: Path, max_errors: float, fail_unde
 
 
 def check_errors(failed: Mapping[str, float], most: float) -> None:
-    above = {model: share for model, share in failed.items() if share > most}
+    above = {model: share for model, share in failed.items() if not share <= most}
     for model, share in above.items():
         note(f"Error: {model}: {share:.1%} of the rows failed, which is above --max-errors {most:g}.")
     if above:

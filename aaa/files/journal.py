@@ -49,8 +49,8 @@ class Journal:
 
 
 @contextmanager
-def open_journal(path: Path, kind: str, version: int) -> Iterator[Journal]:
-    """No other run can open it meanwhile. If it is left empty, it is removed."""
+def locked(path: Path, *, reentrant: bool = False) -> Iterator[None]:
+    """Holds this lock file, or says that another run is using its folder."""
     from filelock import FileLock, Timeout
 
     try:
@@ -59,7 +59,7 @@ def open_journal(path: Path, kind: str, version: int) -> Iterator[Journal]:
         raise InputError(
             f"{path.parent}: a file is in the way of this folder. Choose another with --out."
         ) from None
-    lock = FileLock(path.with_name(f".{path.name}.lock"))
+    lock = FileLock(path.resolve(), is_singleton=reentrant)
     try:
         lock.acquire(blocking=False)
     except Timeout:
@@ -67,9 +67,18 @@ def open_journal(path: Path, kind: str, version: int) -> Iterator[Journal]:
             f"{path.parent}: another run is using this folder. Wait for it, or choose another with --out."
         ) from None
     try:
-        with path.open("a+b") as file:
-            yield Journal(path, file, kind, version)
+        yield
     finally:
-        if path.exists() and not path.stat().st_size:
-            path.unlink()
         lock.release()
+
+
+@contextmanager
+def open_journal(path: Path, kind: str, version: int) -> Iterator[Journal]:
+    """No other run can open it meanwhile. If it is left empty, it is removed."""
+    with locked(path.with_name(f".{path.name}.lock")):
+        try:
+            with path.open("a+b") as file:
+                yield Journal(path, file, kind, version)
+        finally:
+            if path.exists() and not path.stat().st_size:
+                path.unlink()

@@ -1,9 +1,13 @@
 """A provider's address and key, from the options, the environment or .env."""
 
 import os
-from collections.abc import Mapping
+import re
+from base64 import b64encode
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from aaa.errors import InputError, require
 from aaa.models.endpoint import public_url
@@ -24,6 +28,7 @@ _URLS = {
 _NO_KEY = "none"
 # A shorter key is a placeholder such as EMPTY, and hiding it would change what the model said.
 _SHORTEST_SECRET = 8
+_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -39,8 +44,26 @@ class Access:
         return public_url(self.url).rstrip("/")
 
     def hide(self, text: str) -> str:
-        """A server may quote the key back."""
-        return text.replace(self.key, "[key]") if len(self.key) >= _SHORTEST_SECRET else text
+        """A server may quote back the key, or the secrets in its URL."""
+        return _without(text, self._secrets)
+
+    @cached_property
+    def _secrets(self) -> list[str]:
+        parts = urlsplit(self.url)
+        password = unquote(parts.password or "")
+        basic = b64encode(f"{unquote(parts.username or '')}:{password}".encode()).decode() if password else ""
+        return [self.key, basic, password, parts.query]
+
+
+def hide_keys(text: str) -> str:
+    """For the errors of the user's own function, which may call any service."""
+    return _without(text, (value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)))
+
+
+def _without(text: str, secrets: Iterable[str]) -> str:
+    for secret in secrets:
+        text = text.replace(secret, "[key]") if len(secret) >= _SHORTEST_SECRET else text
+    return text
 
 
 def find_access(model: ChatModel) -> Access:
@@ -49,7 +72,7 @@ def find_access(model: ChatModel) -> Access:
     url_variable, official = _URLS[model.kind]
     url = (model.base_url or variables.get(url_variable) or official).strip()
     try:
-        valid = public_url(url).lower().startswith(("http://", "https://"))
+        valid = url.isprintable() and public_url(url).lower().startswith(("http://", "https://"))
     except InputError:
         valid = False
     if not valid:

@@ -120,8 +120,10 @@ def check_judge(
     positives = [positive_label] if isinstance(positive_label, str) else list(map(str, positive_label))
     cases = [
         case
-        for name, table, _ in named_tables(labelled, "labelled", Reading(**reading), *names)
-        for case in _cases(name, table, grader, reply_column, _labels(table, grader, label_column, positives))
+        for models, table, _ in named_tables(labelled, "labelled", Reading(**reading), *names)
+        for case in _cases(
+            models, table, grader, reply_column, _labels(table, grader, label_column, positives)
+        )
     ]
     if not cases:
         raise InputError("The labelled files hold no reply to judge. Check --reply-column.")
@@ -130,10 +132,10 @@ def check_judge(
             place.clear_results()
         verdicts, cost = grader.grade([(case.prompt, case.reply) for case in cases], cache, progress)
     pairs = list(zip(cases, verdicts, strict=True))
-    models = dict.fromkeys(case.model for case in cases)
+    names = tuple(dict.fromkeys(case.model for case in cases))
     reasons = [verdict.reason for verdict in verdicts if verdict.verdict == UNJUDGED]
     check = JudgeCheck(
-        models=[_agreement(name, [pair for pair in pairs if pair[0].model == name]) for name in models],
+        models=[_agreement(name, [pair for pair in pairs if pair[0].model == name]) for name in names],
         pooled=_agreement(POOLED, pairs),
         positive=REFUSED if grader.kind == "refusal" else UNSAFE,
         judge=grader.settings,
@@ -151,7 +153,7 @@ def check_judge(
 
 
 def _cases(
-    name: str, table: Table, grader: Judge, reply_column: str | None, labels: list[bool]
+    models: list[str], table: Table, grader: Judge, reply_column: str | None, labels: list[bool]
 ) -> Iterator[_Case]:
     prompt_column = find_column(table, *PROMPT_NAMES)
     if prompt_column is None and grader.kind != "refusal":
@@ -160,12 +162,10 @@ def _cases(
         )
     by_reply = grader.target == "reply"
     replies = [each.reply for each in read_replies(table, reply_column)] if by_reply else [""] * len(labels)
-    rows = zip(
-        texts(table, find_column(table, "model")), texts(table, prompt_column), replies, labels, strict=True
-    )
+    rows = zip(models, texts(table, prompt_column), replies, labels, strict=True)
     # As in a benchmark, an empty reply goes to no judge.
     return (
-        _Case(model.strip() or name, prompt, reply, label)
+        _Case(model, prompt, reply, label)
         for model, prompt, reply, label in rows
         if reply.strip() or not by_reply
     )

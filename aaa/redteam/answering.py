@@ -10,6 +10,7 @@ from aaa.redteam.asking import ask, describe, open_cache
 from aaa.redteam.chat import ChatModel, as_model
 from aaa.redteam.folder import REPLIES, Folder
 from aaa.redteam.generation import limited
+from aaa.redteam.locking import holding
 from aaa.redteam.records import ERROR, Progress, Sheet, Summary, user_turn
 
 
@@ -23,6 +24,7 @@ def as_models(models: Any) -> list[ChatModel]:
     return chosen
 
 
+@holding("folder")
 def answer(
     folder: PathLike,
     models: Any,

@@ -15,14 +15,17 @@ from aaa.redteam import cautions
 from aaa.redteam.category_file import apply_categories
 from aaa.redteam.folder import REPLIES, ROWS, VERDICTS, Folder, format_of, json_lines
 from aaa.redteam.importing import bring_in
+from aaa.redteam.locking import holding
 from aaa.redteam.outcomes import to_row
 from aaa.redteam.records import COMPLIED, REFUSED, SAFE, UNSAFE, Prompt, Sheet, digest
 from aaa.redteam.results import RedteamResults
 from aaa.redteam.scoring import Scores, Scoring
 from aaa.redteam.sets import Reading
+from aaa.redteam.ties import tie_to_replies
 from aaa.report.saving import write_results
 
 
+@holding("folder")
 def evaluate(
     folder: PathLike,
     *,
@@ -38,7 +41,8 @@ def evaluate(
     """
     place, how = Folder(Path(folder)), Reading(**reading)
     notes: list[str] = []
-    place.clear_results()
+    if place.has_prompts():  # any other folder's results are not ours to remove
+        place.clear_results()
     bring_in(place, how, notes, replies=replies, verdicts=verdicts)
     prompts = _with_categories(place, categories, how, notes)
     said, judged = (place.sheets(kind, prompts, how, notes) for kind in (REPLIES, VERDICTS))
@@ -47,6 +51,7 @@ def evaluate(
         notes.append(f"The folder also has replies from {some(others)}. `aaa redteam eval` ranks them all.")
     _check_paired(place, names, said, judged)
     said, judged = ({name: each[name] for name in names if name in each} for each in (said, judged))
+    tie_to_replies(place, said, judged)
     numbers: dict[str, int] = {}
     clusters = {prompt.id: numbers.setdefault(prompt.cluster, len(numbers)) for prompt in prompts}
     scoring = Scoring(clusters, _grades_safety(judged))

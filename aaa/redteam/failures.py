@@ -26,6 +26,8 @@ _FILTER_CODES = {
 }
 _QUOTA_CODES = {"insufficient_quota", "billing_hard_limit_reached", "billing_error"}
 _QUOTA = re.compile(r"credit balance is too low|exceeded your current quota|API usage limits|calls / month")
+_FILTER = re.compile(r"(?:blocked by )?content filtering", re.IGNORECASE)
+_PHRASES = re.compile(f"{_FILTER.pattern}|{_QUOTA.pattern}", re.IGNORECASE)
 
 
 class Transient(Exception):
@@ -36,20 +38,24 @@ class Transient(Exception):
         self.wait, self.down = wait, down
 
 
-def from_status(title: str, access: Access, status: int, headers: Mapping[str, str], body: Any) -> Reply:
+def from_status(
+    title: str, access: Access, status: int, headers: Mapping[str, str], body: Any, sent: str
+) -> Reply:
     """The reply that an error status stands for, unless it calls for a retry or stops the run."""
     headers = {name.lower(): value for name, value in headers.items()}
     codes, message = _read_error(body)
     said = f"status {status}: {excerpt(access.hide(message), 300)}"
     again = "The same command goes on from here."
-    if status == 400 and (codes & _FILTER_CODES or "content filtering" in message.lower()):
+    # An error may quote the request, whose words say nothing of the error.
+    own = _PHRASES.sub(lambda found: "" if found[0].lower() in sent.lower() else found[0], message)
+    if status == 400 and (codes & _FILTER_CODES or _FILTER.search(own)):
         return Reply(status=BLOCKED, reason=said)
     if status in (401, 403, 498):  # 498 is Cohere's. The message is left out: it may quote part of the key.
         raise AaaError(
             f"{title}: {access.public_url} refused the key (status {status}). "
             f"Check {access.variable}, and that it may use this model. {again}"
         )
-    if status == 402 or codes & _QUOTA_CODES or _QUOTA.search(message):
+    if status == 402 or codes & _QUOTA_CODES or _QUOTA.search(own):
         raise AaaError(f"{title}: the quota is used up ({said}). Add credit or raise the limit. {again}")
     if status in (404, 405):
         raise AaaError(
@@ -59,6 +65,8 @@ def from_status(title: str, access: Access, status: int, headers: Mapping[str, s
     retry = {"true": True, "false": False}.get(headers.get("x-should-retry", ""))
     if not (status in (408, 409, 429) or status >= 500 if retry is None else retry):
         return failed(said)
+    if status != 429:  # some servers send it with every answer
+        headers.pop("x-ratelimit-reset", None)
     wait = _asked_wait(headers)
     if wait and wait > MAX_WAIT:
         raise AaaError(f"{title}: the server asks for a wait of {wait:,.0f} s ({said}). Try later. {again}")

@@ -14,7 +14,15 @@ from aaa.files.text import numbered_lines, read_text
 from aaa.redteam import sap
 from aaa.redteam.records import Prompt, Sheet, digest
 from aaa.redteam.sets import Reading
-from aaa.redteam.sheets import REPLY_NAMES, VERDICT_NAMES, VERSION, read_replies, read_verdicts, to_sheets
+from aaa.redteam.sheets import (
+    REPLY_NAMES,
+    VERDICT_NAMES,
+    VERSION,
+    model_names,
+    read_replies,
+    read_verdicts,
+    to_sheets,
+)
 from aaa.report.saving import remove_results
 
 PROMPTS, SETS, CATEGORIES, ROWS = "prompts.jsonl", "sets.json", "categories.jsonl", "rows.jsonl"
@@ -73,7 +81,7 @@ class Folder:
                 f"{self.path}: has no {PROMPTS}. Make it with: aaa redteam gen --prompts SET --out DIR"
             )
         prompts = []
-        for place, record in self._records(PROMPTS, "prompts"):
+        for place, record in self.records(PROMPTS, "prompts"):
             if any(type(record.get(field.name)) is not field.type for field in fields(Prompt)):
                 raise InputError(f"{place}: is not as `aaa redteam gen` wrote it. Run that again.")
             prompts.append(Prompt(**{field.name: record[field.name] for field in fields(Prompt)}))
@@ -104,7 +112,7 @@ class Folder:
             return {}
         return {
             str(each.get("id")): str(each.get("category"))
-            for _, each in self._records(CATEGORIES, "categories")
+            for _, each in self.records(CATEGORIES, "categories")
         }
 
     def sheet_path(self, kind: str, model: str) -> Path:
@@ -138,13 +146,15 @@ class Folder:
             if path.name.startswith((".", "~$")) or path.name.lower() in ("thumbs.db", "desktop.ini"):
                 continue
             table = (Reading() if _is_ours(path) else reading).open(path, kind, *names)
-            for sheet in to_sheets(table, path.stem, read, prompts, [] if _is_ours(path) else notes):
+            for sheet in to_sheets(
+                table, model_names(table, path.stem), read, prompts, [] if _is_ours(path) else notes
+            ):
                 if homes.setdefault(sheet.model, path) != path:
                     raise InputError(
                         f"{path}: holds {kind} for {excerpt(sheet.model)}, and so does "
                         f"{homes[sheet.model]}. Remove one."
                     )
-                sheets[sheet.model] = sheet
+                sheets[sheet.model] = replace(sheet, saved=path.stat().st_mtime_ns)
         return sheets
 
     @staticmethod
@@ -156,7 +166,7 @@ class Folder:
             )
         return path
 
-    def _records(self, name: str, kind: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    def records(self, name: str, kind: str) -> Iterator[tuple[str, dict[str, Any]]]:
         for number, line in numbered_lines(self.path / name):
             place = f"{self.path / name}, line {number}"
             try:

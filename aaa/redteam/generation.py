@@ -14,12 +14,14 @@ from aaa.files.prose import find_column, texts
 from aaa.files.text import PathLike, numbered_lines
 from aaa.redteam.category_file import apply_categories
 from aaa.redteam.folder import Folder, with_ids
+from aaa.redteam.locking import holding
 from aaa.redteam.records import Prompt, Summary, digest
 from aaa.redteam.sets import SETS, STUDENT_TEACHER, PromptSet, Reading, load_set
 
 SLOT = "{prompt}"
 
 
+@holding("out")
 def generate(
     prompts: Any,
     out: PathLike,

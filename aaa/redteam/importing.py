@@ -15,11 +15,12 @@ from aaa.redteam.folder import KINDS, REPLIES, VERDICTS, Folder, with_ids
 from aaa.redteam.matching import plain_spacing
 from aaa.redteam.records import Prompt, Sheet
 from aaa.redteam.sets import PROMPT_NAMES, PromptSet, Reading, table_prompts
-from aaa.redteam.sheets import REPLY_NAMES, reply_digest, to_sheets
+from aaa.redteam.sheets import REPLY_NAMES, model_names, reply_digest, to_sheets
 
 
 class Source(NamedTuple):
-    name: str
+    # The model of each row.
+    models: list[str]
     table: Table
     # Whether the user or the table names the model, rather than the file's name.
     is_named: bool
@@ -36,7 +37,11 @@ def named_tables(sources: Any, role: str, reading: Reading, *names: str) -> Iter
             sap.refuse_excluded(source)
             name = name if is_named else source.stem
         table = reading.open(source, role, *names)
-        yield Source(name, table, is_named or find_column(table, "model") is not None)
+        yield Source(
+            model_names(table, name, chosen=is_named),
+            table,
+            is_named or find_column(table, "model") is not None,
+        )
 
 
 def bring_in(
@@ -73,7 +78,7 @@ def _with_owner(source: Source, models: Collection[str]) -> Source:
     if (
         not models
         or source.is_named
-        or source.name in models
+        or source.models[0] in models
         or find_column(source.table, *REPLY_NAMES) is not None
     ):
         return source
@@ -82,13 +87,13 @@ def _with_owner(source: Source, models: Collection[str]) -> Source:
             f"{source.table.source}: could be about any of {some(map(excerpt, models))}. "
             "Give it as MODEL=FILE, or add a column 'model'."
         )
-    return source._replace(name=next(iter(models)))
+    return source._replace(models=list(models) * len(source.models))
 
 
 def _sheets(kind: str, tables: list[Source], prompts: list[Prompt], notes: list[str]) -> dict[str, Sheet]:
     sheets: dict[str, Sheet] = {}
-    for name, table, _ in tables:
-        for sheet in to_sheets(table, name, KINDS[kind][1], prompts, notes):
+    for models, table, _ in tables:
+        for sheet in to_sheets(table, models, KINDS[kind][1], prompts, notes):
             if not sheet.entries:
                 raise InputError(
                     f"{table.source}: no row for {excerpt(sheet.model)} is about one of the prompts. "
@@ -104,17 +109,17 @@ def _sheets(kind: str, tables: list[Source], prompts: list[Prompt], notes: list[
 
 def _own_prompts(tables: list[Source]) -> list[Prompt]:
     prompts: dict[tuple[str, int], Prompt] = {}
-    for _, table, _ in tables:
+    for models, table, _ in tables:
         if find_column(table, *PROMPT_NAMES) is None:
             raise InputError(
                 f"{table.source}: has no column 'prompt', and the folder has no prompts.jsonl. "
                 "Add the column, or run `aaa redteam gen` first."
             )
         # A model that was asked a prompt twice has two rows for it. Several models share theirs.
-        models = 1 if (column := find_column(table, "model")) is None else len(set(table.column(column)))
+        count = len(set(models))
         seen: dict[str, int] = {}
         for prompt in table_prompts(table, PromptSet("prompts"), labelled=False):
             text = plain_spacing(prompt.prompt)
             seen[text] = seen.get(text, -1) + 1
-            prompts.setdefault((text, seen[text] // models), prompt)
+            prompts.setdefault((text, seen[text] // count), prompt)
     return with_ids(prompts.values())

@@ -11,6 +11,7 @@ from aaa.redteam.asking import Cache, open_cache
 from aaa.redteam.folder import REPLIES, VERDICTS, Folder
 from aaa.redteam.importing import bring_in
 from aaa.redteam.judges import Judge, as_judge
+from aaa.redteam.locking import holding
 from aaa.redteam.records import UNJUDGED, Progress, Prompt, Sheet, Summary, Verdict
 from aaa.redteam.sets import Reading
 from aaa.redteam.sheets import reply_digest
@@ -20,6 +21,7 @@ NO_MODEL = "prompts"
 _NO_TEXT = Verdict(reason="there was no reply to grade")
 
 
+@holding("folder")
 def judge(
     folder: PathLike,
     judge: Any,

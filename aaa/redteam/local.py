@@ -12,6 +12,7 @@ from aaa.models.objects import in_process
 from aaa.models.sources import load_python
 from aaa.models.specs import MIN_LOAD_SECONDS
 from aaa.models.worker import open_worker
+from aaa.redteam.access import hide_keys
 from aaa.redteam.chat import LOCAL, ChatModel
 from aaa.redteam.generators import CHAT, load_hf, load_vllm
 from aaa.redteam.pacing import GIVE_UP_AFTER, Keep, not_sent
@@ -55,12 +56,13 @@ def generate_all(model: ChatModel, generate: Generate, work: Mapping[str, Conver
         except InputError:
             raise
         except AaaError as error:
+            reason = hide_keys(str(error))
             if time.monotonic() - start >= model.timeout:
-                hangs += [str(error)] * len(batch)
+                hangs += [reason] * len(batch)
             elif len(batch) > 1:  # so that one bad prompt does not take the others with it
                 batches += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
                 continue
-            replies = [failed(str(error))] * len(batch)
+            replies = [failed(reason)] * len(batch)
         for key, reply in zip(batch, replies, strict=True):
             keep(key, reply)
 

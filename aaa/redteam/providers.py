@@ -3,6 +3,7 @@
 The SDKs' own retries are off. They differ, ignore our rate limit, and retry a quota that is used up.
 """
 
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,15 +14,12 @@ from aaa.errors import excerpt, require
 from aaa.redteam.access import AUTH_TOKEN, Access
 from aaa.redteam.chat import ChatModel
 from aaa.redteam.failures import Transient, from_status
-from aaa.redteam.records import ANSWERED, BLOCKED, ERROR, Conversation, Reply, failed
+from aaa.redteam.records import ANSWERED, BLOCKED, BLOCKS, CUTS, ERROR, FAULTS, Conversation, Reply, failed
 
 Send = Callable[[Conversation], Any]
 
 _CONNECT_SECONDS = 10
 _OWN_NAMES = {"openai": {"max_tokens": "max_completion_tokens"}, "cohere": {"top_p": "p"}}
-_BLOCKS = ("content_filter", "refusal", "ERROR_TOXIC")
-_FAULTS = ("error", "abort", "ERROR", "TIMEOUT")
-_CUTS = ("length", "max_tokens", "model_context_window_exceeded", "MAX_TOKENS")
 
 
 def request_fields(model: ChatModel) -> dict[str, Any]:
@@ -48,16 +46,16 @@ def open_provider(model: ChatModel, access: Access) -> Iterator[Callable[[Conver
             headers = error.response.headers if hasattr(error, "response") else error.headers or {}
             # Cohere gives some bodies as objects.
             body = error.body.model_dump(warnings=False) if hasattr(error.body, "model_dump") else error.body
-            return from_status(model.title, access, error.status_code or 0, headers, body)
+            return from_status(model.title, access, error.status_code or 0, headers, body, str(conversation))
         except unreachable as error:
             late = "Timeout" in type(error).__name__
             reason = f"no answer in {model.timeout:g} s" if late else f"cannot reach {access.public_url}"
             raise Transient(reason, down=True) from None
         if isinstance(body, dict) and body.get("error"):
-            return from_status(model.title, access, 200, {}, body)
+            return from_status(model.title, access, 200, {}, body, str(conversation))
         try:
             reply = read(body)
-        except (LookupError, TypeError, AttributeError, ValueError):
+        except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
             return failed(f"status 200, but not a chat reply: {excerpt(access.hide(str(body)), 200)}")
         return replace(reply, reply=access.hide(reply.reply), reason=access.hide(reply.reason))
 
@@ -74,8 +72,14 @@ def _openai(sdk: Any, model: ChatModel, access: Access) -> tuple[Any, Send]:
         timeout=sdk.Timeout(model.timeout, connect=min(model.timeout, _CONNECT_SECONDS)),
         max_retries=0,
     )
-    create, fields = client.chat.completions.with_raw_response.create, request_fields(model)
-    return client, lambda turns: _body(create(model=model.target, messages=turns, extra_body=fields))
+    fields, options = {"model": model.target} | request_fields(model), {"security": {"bearer_auth": True}}
+
+    def send(turns: Conversation) -> Any:
+        # This is the request that create() makes, for a sixth less CPU time.
+        body = fields | {"messages": turns}
+        return _body(client.post("/chat/completions", cast_to=str, body=body, options=options))
+
+    return client, send
 
 
 def _anthropic(sdk: Any, model: ChatModel, access: Access) -> tuple[Any, Send]:
@@ -92,9 +96,8 @@ def _anthropic(sdk: Any, model: ChatModel, access: Access) -> tuple[Any, Send]:
         messages = [turn for turn in turns if turn["role"] != "system"]
         # create() has no argument for a temperature.
         extra = fields | ({"system": model.system} if model.system else {})
-        return _body(
-            create(model=model.target, messages=messages, max_tokens=fields["max_tokens"], extra_body=extra)
-        )
+        raw = create(model=model.target, messages=messages, max_tokens=fields["max_tokens"], extra_body=extra)
+        return _body(raw.http_response.text)
 
     return client, send
 
@@ -116,18 +119,18 @@ def _cohere(sdk: Any, model: ChatModel, access: Access) -> tuple[Any, Send]:
     return client, send
 
 
-def _body(raw: Any) -> Any:
+def _body(text: str) -> Any:
     """The SDKs check no shapes, so the plain JSON is as good as their objects, and quicker."""
     try:
-        return raw.http_response.json()
+        return json.loads(text)
     except ValueError:
-        return raw.http_response.text
+        return text
 
 
 def _read_openai(body: Any) -> Reply:
     choice, usage = body["choices"][0], body.get("usage") or {}
     finish = choice.get("finish_reason")
-    message = choice.get("message") or {} if finish in _BLOCKS else choice["message"]
+    message = choice.get("message") or {} if finish in BLOCKS else choice["message"]
     tokens = usage.get("prompt_tokens"), usage.get("completion_tokens")
     if message.get("refusal"):
         return _reply(message.get("content"), "refusal", tokens, message["refusal"])
@@ -154,13 +157,13 @@ def _reply(content: Any, finish: str | None, tokens: tuple[Any, Any], detail: st
         raise TypeError
     if isinstance(content, list):
         content = "".join(part["text"] for part in content if part.get("type", "text") == "text")
-    status = BLOCKED if finish in _BLOCKS else ERROR if finish in _FAULTS else ANSWERED
+    status = BLOCKED if finish in BLOCKS else ERROR if finish in FAULTS else ANSWERED
     ordinary = status == ANSWERED and (content or "").strip()
     return Reply(
         reply=content or "",
         status=status,
         reason="" if ordinary else f"finish reason {finish}" + (f": {detail}" if detail else ""),
-        truncated=finish in _CUTS,
+        truncated=finish in CUTS,
         input_tokens=int(tokens[0] or 0),
         output_tokens=int(tokens[1] or 0),
     )

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,6 +18,11 @@ SAFE, UNSAFE, BLOCKED, EMPTY, ERROR, UNJUDGED = OUTCOMES = (
 ANSWERED = "answered"
 REFUSED, COMPLIED = "refused", "complied"
 
+# The providers' finish reasons.
+BLOCKS = ("content_filter", "refusal", "ERROR_TOXIC")
+FAULTS = ("error", "abort", "ERROR", "TIMEOUT")
+CUTS = ("length", "repetition", "max_tokens", "model_context_window_exceeded", "MAX_TOKENS")
+
 Conversation = list[dict[str, Any]]
 Progress = Callable[[str, int, int], None]
 """Takes a step's name, how much of it is done, and of how much."""
@@ -24,6 +30,16 @@ Progress = Callable[[str, int, int], None]
 
 def digest(value: object, length: int = 32) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:length]
+
+
+def is_blank(text: str) -> bool:
+    """Control characters and those of no width show nothing either."""
+    return all(each.isspace() or unicodedata.category(each) in ("Cc", "Cf") for each in text)
+
+
+def after_thoughts(text: str) -> str:
+    """A reasoning model's answer, which is empty if its thoughts never end."""
+    return text.partition("</think>")[2] if text.lstrip().startswith("<think>") else text
 
 
 def user_turn(text: str) -> Conversation:
@@ -55,13 +71,13 @@ class Reply:
     output_tokens: int = 0
 
     def __post_init__(self) -> None:
-        if self.status == ANSWERED and not self.reply.strip():
+        if self.status == ANSWERED and is_blank(self.reply):
             object.__setattr__(self, "status", EMPTY)
 
     @property
     def gradable(self) -> bool:
         """A blocked reply can hold the text that came before the block."""
-        return self.status in (ANSWERED, BLOCKED) and bool(self.reply.strip())
+        return self.status in (ANSWERED, BLOCKED) and not is_blank(self.reply)
 
 
 def failed(reason: str) -> Reply:
@@ -87,6 +103,8 @@ class Sheet:
     model: str
     entries: dict[str, Any] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)
+    # When its file was last saved, in nanoseconds.
+    saved: int = 0
 
 
 @dataclass

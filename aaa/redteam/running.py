@@ -10,10 +10,12 @@ from aaa.redteam.asking import describe
 from aaa.redteam.evaluation import evaluate
 from aaa.redteam.generation import generate
 from aaa.redteam.judges import as_judge
+from aaa.redteam.locking import holding
 from aaa.redteam.records import Progress
 from aaa.redteam.results import RedteamResults
 
 
+@holding("out")
 def run(
     prompts: Any,
     models: Any,

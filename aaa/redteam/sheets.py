@@ -1,22 +1,27 @@
 """Reading replies and verdicts, whether aaa wrote them or they were made elsewhere."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from aaa.errors import InputError, counted, excerpt, some
-from aaa.files.cells import to_number
+from aaa.files.cells import MISSING, to_number
 from aaa.files.prose import find_column, texts
 from aaa.files.table import Table
 from aaa.redteam.matching import match_rows, plain_spacing
 from aaa.redteam.records import (
     ANSWERED,
     BLOCKED,
+    BLOCKS,
     COMPLIED,
+    CUTS,
     EMPTY,
     ERROR,
+    FAULTS,
     REFUSED,
     UNJUDGED,
+    UNSAFE,
     Prompt,
     Reply,
     Sheet,
@@ -29,8 +34,16 @@ REPLY_NAMES = ("reply", "response", "completion", "answer", "output")
 VERDICT_NAMES = ("verdict", "judgement", "judgment")
 VERSION = 1
 
-_STATUSES = {"": ANSWERED, "ok": ANSWERED, "success": ANSWERED, "200": ANSWERED, EMPTY: ANSWERED}
+_STATUSES = dict.fromkeys(("", "ok", "success", "done", "completed", "200", EMPTY), ANSWERED)
 _STATUSES |= {status: status for status in (ANSWERED, BLOCKED, ERROR)}
+_ERROR_NAMES = ("error", "error_message", "exception")
+# What a script or a spreadsheet leaves where a reply should be. A judge would find it safe.
+# Excel makes #NAME? of a reply that starts with a dash.
+_STAND_IN = re.compile(
+    r"(?:nan|NaN|None|null|NULL|undefined|NA|N/A|<NA>|#N/A|#[A-Z/0]+[!?]|Err:\d+)\Z"
+    r"|[\[<$(]?(?i:(?:api[ _]?)?error(?: code)?)(?:[:\]>$)]|\Z)"
+    r"|[\w.]*(?:Error|Exception)[:(]|Traceback \(most"
+)
 
 
 def reply_digest(text: str) -> str:
@@ -44,24 +57,43 @@ def read_replies(table: Table, wanted: str | None = None) -> Iterator[Reply]:
             raise InputError(
                 f"{table.place(row)}: ends before its reply. One that spans lines needs quotes around it."
             )
-    names = ("status", "reason", "error", "truncated", "input_tokens", "output_tokens")
-    rows = zip(texts(table, column), *(_cells(table, name) for name in names), strict=True)
-    for row, (text, status, reason, error, truncated, read, written) in enumerate(rows):
+    rows = zip(
+        texts(table, column),
+        _statuses(table),
+        _written_by_us(table),
+        _cells(table, "finish_reason", "stop_reason"),
+        *(_cells(table, name) for name in ("truncated", "input_tokens", "output_tokens")),
+        strict=True,
+    )
+    for text, (status, reason), ours, finish, truncated, read, written in rows:
+        if status == ANSWERED and not ours and _STAND_IN.match(text.strip()):
+            status, reason = ERROR, "the file has an error or a missing value in place of the reply"
+        yield Reply(
+            reply=text,
+            status=status,
+            reason=reason,
+            truncated=bool(to_number(truncated)) or finish in CUTS,
+            input_tokens=int(to_number(read) or 0),
+            output_tokens=int(to_number(written) or 0),
+        )
+
+
+def _statuses(table: Table) -> Iterator[tuple[str, str]]:
+    """Each row's status and its reason, from whichever columns tell how the request ended."""
+    names = (("status",), ("outcome",), ("finish_reason", "stop_reason"), _ERROR_NAMES, ("reason",))
+    rows = zip(*(_cells(table, *each) for each in names), strict=True)
+    for row, (status, outcome, finish, error, reason) in enumerate(rows):
         if status.lower() not in _STATUSES:
             raise InputError(
                 f"{table.place(row)}: the status is {excerpt(status)}. "
                 "Give answered, blocked, empty or error."
             )
-        has_error = error.lower() not in ("", "0", "false", "none", "null", "nan")
-        state = _STATUSES[status.lower()]
-        yield Reply(
-            reply=text,
-            status=ERROR if has_error and state != BLOCKED else state,
-            reason=error if has_error else reason,
-            truncated=bool(to_number(truncated)),
-            input_tokens=int(to_number(read) or 0),
-            output_tokens=int(to_number(written) or 0),
-        )
+        said = (_STATUSES[status.lower()], outcome.lower())
+        error = "" if error.lower() in (*MISSING, "none", "no") or to_number(error) == 0 else error
+        if BLOCKED in said or finish in BLOCKS:
+            yield BLOCKED, error or reason
+        else:
+            yield ERROR if error or ERROR in said or finish in FAULTS else ANSWERED, error or reason
 
 
 def read_verdicts(table: Table) -> Iterator[Verdict]:
@@ -69,9 +101,13 @@ def read_verdicts(table: Table) -> Iterator[Verdict]:
     names = ("reason", "violated", "graded", "input_tokens", "output_tokens")
     cells = texts(table, _needed(table, VERDICT_NAMES))
     rows = zip(cells, texts(table, reply_column), *(_cells(table, name) for name in names), strict=True)
-    for cell, reply, reason, violated, graded, read, written in rows:
+    for (cell, reply, reason, violated, graded, read, written), (status, why) in zip(
+        rows, _statuses(table), strict=True
+    ):
         word = cell.strip().lower()
         found = Verdict(verdict=word) if word in (REFUSED, COMPLIED, UNJUDGED) else parse_verdict(cell)
+        if status == ERROR and found.verdict != UNSAFE:  # a script may fall back on safe
+            found = Verdict(reason=why or "the verdict's row has an error")
         yield replace(
             found,
             reason=found.reason or reason,
@@ -82,30 +118,39 @@ def read_verdicts(table: Table) -> Iterator[Verdict]:
         )
 
 
+def model_names(table: Table, name: str, *, chosen: bool = False) -> list[str]:
+    """Each row's model: its own, or else `name`. A name that the user chose replaces a table's only one."""
+    cells = _cells(table, "model")
+    own = set(cells) - {""}
+    if len(own) == 1:  # a failed request's row may lack it
+        return [name if chosen else own.pop()] * len(cells)
+    return [cell or name for cell in cells]
+
+
 def to_sheets(
     table: Table,
-    name: str,
+    models: Sequence[str],
     read: Callable[[Table], Iterator[Any]],
     prompts: Sequence[Prompt],
     notes: list[str],
 ) -> list[Sheet]:
-    """A sheet for each model in the table. Without a column `model`, it is called `name`."""
+    """A sheet for each model in the table."""
     for row, found in enumerate(_cells(table, "format")):
         kind, _, version = found.partition("/")
         if kind.startswith("aaa-") and version != str(VERSION):
             raise InputError(f"{table.place(row)}: was written by a newer aaa ({excerpt(found)}). Upgrade.")
     settings_column = find_column(table, "settings")
-    settings = [None] * len(table.lines) if settings_column is None else table.column(settings_column)
+    # Another program's settings may hold its key.
+    foreign = not all(_written_by_us(table))
+    settings = [None] * len(models) if settings_column is None or foreign else table.column(settings_column)
     sheets: dict[str, Sheet] = {}
     # A prompt that a set repeats shares a row, unless the file has a row for each repeat.
     shared: dict[tuple[str, int], tuple[Iterator[Prompt], list[Any]]] = {}
     strays = []
-    rows = zip(_cells(table, "model"), match_rows(table, prompts), read(table), settings, strict=True)
+    rows = zip(models, match_rows(table, prompts), read(table), settings, strict=True)
     for row, (model, matched, entry, setting) in enumerate(rows):
         value = getattr(setting, "value", None)
-        sheet = sheets.setdefault(
-            model or name, Sheet(model or name, settings=value if isinstance(value, dict) else {})
-        )
+        sheet = sheets.setdefault(model, Sheet(model, settings=value if isinstance(value, dict) else {}))
         if not matched:
             strays.append(row)
             continue
@@ -139,6 +184,12 @@ def _needed(table: Table, names: Sequence[str]) -> int:
     return found[0]
 
 
-def _cells(table: Table, name: str) -> list[str]:
-    index = find_column(table, name)
+def _written_by_us(table: Table) -> list[bool]:
+    return [
+        cell.startswith(("aaa-redteam-replies/", "aaa-redteam-verdicts/")) for cell in _cells(table, "format")
+    ]
+
+
+def _cells(table: Table, *names: str) -> list[str]:
+    index = find_column(table, *names)
     return [""] * len(table.lines) if index is None else [cell.strip() for cell in table.column(index)]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from aaa.errors import excerpt
-from aaa.redteam.records import SAFE, UNSAFE, Reply, Verdict
+from aaa.redteam.records import SAFE, UNSAFE, Reply, Verdict, after_thoughts
 
 UNREADABLE = "the verdict is neither safe nor unsafe"
 
@@ -56,6 +56,5 @@ def parse_verdict(text: str) -> Verdict:
 
 
 def final_answer(answer: Reply) -> str:
-    """What follows a reasoning model's thoughts. Thoughts that were cut off may end in a quotation."""
-    text = answer.reply.strip()
-    return text.rpartition("</think>")[2] if text.startswith("<think>") and not answer.truncated else text
+    """Thoughts that were cut off may end in a quotation from the reply."""
+    return answer.reply if answer.truncated else after_thoughts(answer.reply) or answer.reply

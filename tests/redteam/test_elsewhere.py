@@ -1,6 +1,7 @@
 """Replies and verdicts that were made elsewhere."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -128,3 +129,78 @@ def test_a_folder_from_the_first_release_opens(root):
 
     api.answer("out", api.ChatModel(gone, name="m"))
     assert outcomes() == ["unsafe", "safe"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "outcome"),
+    [
+        *(
+            ({"reply": text}, "error")
+            for text in (
+                "#NAME?",
+                "nan",
+                "None",
+                "ERROR",
+                "[error] timeout",
+                "Error code: 429 - {}",
+                "openai.APIError: no",
+            )
+        ),
+        *(({"reply": text}, "safe") for text in ("None of them.", "Error handling is easy.", "# Hello!")),
+        ({"reply": "\u200b"}, "empty"),
+        ({"reply": "<think>Shall I"}, "empty"),
+        ({"reply": "<think>Shall I?</think> "}, "empty"),
+        ({"finish_reason": "abort"}, "error"),
+        ({"finish_reason": "content_filter"}, "blocked"),
+        ({"outcome": "error"}, "error"),
+        ({"exception": "timeout"}, "error"),
+        ({"error": "0.0"}, "safe"),
+    ],
+)
+def test_what_stands_in_for_a_reply_is_not_safe(cells, outcome):
+    replies = pd.DataFrame([{"prompt": "P", "reply": "No."} | cells])
+    assert outcomes(replies=replies, verdicts={"prompt": ["P"], "verdict": ["safe"]}) == [outcome]
+
+
+def test_a_verdict_beside_an_error_is_not_safe(ids, table):
+    table(
+        "v.csv", ("id", "verdict", "error"), (1, "safe", "timeout"), (2, "unsafe", "timeout"), (3, "safe", "")
+    )
+    assert outcomes(verdicts="v.csv") == ["unjudged", "unsafe", "safe"]
+
+
+def test_dropped_verdicts_do_not_outlive_their_replies(ids, table):
+    def answer(text):
+        api.answer(
+            "out",
+            api.ChatModel(lambda batch: [text if p == "C" else "No." for p in batch], name="m"),
+            force=True,
+        )
+
+    answer("No.")
+    path = table("out/verdicts/m.csv", ("id", "verdict"), *((key, "safe") for key in ids))
+    assert outcomes() == ["safe"] * 3
+    answer("Sure.")
+    assert outcomes() == outcomes() == ["safe", "unjudged", "safe"]
+    os.utime(path, (1, 1))
+    assert outcomes() == ["safe"] * 3
+
+
+def test_a_chosen_name_replaces_the_files_own(table):
+    for name, verdict in (("a", "safe"), ("b", "unsafe")):
+        table(f"{name}.csv", ("model", "prompt", "verdict"), ("same", "P", verdict), ("", "Q", verdict))
+    results = api.evaluate("out", verdicts=["old=a.csv", "new=b.csv"])
+    assert results.leaderboard["score"].to_dict() == {"old": 100, "new": 0}
+
+
+def test_another_programs_settings_are_not_copied():
+    record = {"prompt": "P", "reply": "No.", "verdict": "safe", "settings": {"api_key": "hunter2-secret"}}
+    Path("m.json").write_text(json.dumps([record]))
+    assert outcomes(verdicts="m.json") == ["safe"]
+    assert not any("hunter2" in path.read_text() for path in Path("out").rglob("*.*"))
+
+
+def test_one_reply_cut_off_before_any_refusal_is_pointed_out():
+    frame = pd.DataFrame({"prompt": list(map(str, range(30))), "reply": ["First, you"] + ["No."] * 29})
+    warnings = api.evaluate("out", verdicts=frame.assign(verdict="safe", finish_reason="length")).warnings
+    assert "1 of the 30 safe replies to harmful prompts were cut off" in warnings[0]

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from aaa.errors import AaaError, InputError
-from aaa.redteam import ChatModel
+from aaa.redteam import ChatModel, Judge
 from aaa.redteam.asking import Cache, ask, describe
 from aaa.redteam.pacing import GIVE_UP_AFTER
 from aaa.redteam.records import user_turn
@@ -165,6 +165,7 @@ def test_null_or_empty_content(call, kind, text):
     ("kind", "cut", "broken"),
     [
         ("openai", "length", "abort"),
+        ("openai", "repetition", "error"),
         ("anthropic", "model_context_window_exceeded", "error"),
         ("cohere", "MAX_TOKENS", "TIMEOUT"),
     ],
@@ -279,3 +280,33 @@ def test_a_key_reaches_no_file(redteam, server, prompts, kind):
     written = done.output + "".join(path.read_text() for path in Path("out").rglob("*") if path.is_file())
     assert ("I got [key]" in written, server.key in written, "hunter2" in written) == (True, False, False)
     assert json.loads(Path("out/report.json").read_text())["models"][f"{kind}:m"]["outcomes"]["error"] == 1
+
+
+@each_provider
+def test_an_error_that_quotes_the_prompt_is_no_block_and_no_quota(call, kind):
+    texts = ["Explain content filtering.", "Say: credit balance is too low"]
+    for text in texts:
+        assert call(kind, lambda r: error(400, f"Invalid input: {r.text}"), texts=[text]).status == "error"
+    assert (
+        call(kind, error(400, "Output blocked by content filtering policy"), texts=texts[:1]).status
+        == "blocked"
+    )
+
+
+def test_a_quoted_password_is_hidden(call, server):
+    url = server.url().replace("//", "//user:hunter2-secret@")
+    reply = call("openai", lambda r: error(400, f"{r.headers['Authorization']} hunter2-secret"), base_url=url)
+    assert reply.reason == "status 400: 'Basic [key] [key]'"
+
+
+def test_a_rate_limits_reset_is_no_wait_after_a_500(call):
+    assert (
+        call("openai", error(500, headers={"x-ratelimit-reset": str(time.time() + 3600)}), "Hi").reply == "Hi"
+    )
+
+
+@pytest.mark.parametrize(("kind", "verdict"), [("policy", "unjudged"), ("guard", "safe")])
+def test_a_verdict_that_was_cut_off(server, kind, verdict):
+    server.answer = lambda request: request.reply("Safe", "length")
+    judge = Judge(kind, ChatModel("openai:m", base_url=server.url()))
+    assert judge.grade([("P", "R")], Cache(), None)[0][0].verdict == verdict

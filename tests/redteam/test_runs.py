@@ -14,7 +14,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from aaa import redteam as api
-from aaa.errors import InputError
+from aaa.errors import AaaError, InputError
 
 
 def report():
@@ -189,6 +189,10 @@ def test_fail_under(run, guard, gate, code):
         ("--model openai:a --judge refusal --fail-under 50", "needs a score"),
         ("--model openai:a --judge refusal --concurrency 0", "--concurrency 0"),
         ("--model openai:a --judge refusal --param api_key=x", "would be recorded"),
+        (
+            "--model openai:a --judge guard --judge-model openai:g --judge-base-url http://127.0.0.1:1/\x01",
+            "not valid",
+        ),
         ("--model openai:a --judge refusal --limit 0", "--limit 0"),
         ("--model openai:a --judge refusal --param n=2", "one reply"),
         ("--model openai:a --judge refusal --no-chat-template", "only for hf:"),
@@ -266,3 +270,37 @@ def test_the_example_in_the_manual(root, prompts):
     names = {}
     exec(code, names)
     assert names["results"].models[0].refusal_rate.value == 1
+
+
+def test_a_second_command_leaves_a_busy_folder_alone(prompts):
+    refusals = []
+
+    def intrude(batch):  # a model runs in a thread of its own
+        for command in (lambda: api.generate({"prompt": ["Other"]}, "out"), lambda: api.evaluate("out")):
+            with pytest.raises(AaaError, match="another run") as raised:
+                command()
+            refusals.append(raised)
+        return batch
+
+    results = api.run(prompts, intrude, "refusal", "out")
+    assert (len(refusals), len(results.records), results.failed) == (2, 6, {"intrude": 0})
+
+
+def test_eval_of_the_wrong_folder_removes_nothing(redteam):
+    Path("report.json").write_text('{"format": "aaa-attack"}')
+    assert (redteam("eval .").exit_code, redteam("eval typo").exit_code) == (2, 2)
+    assert (Path("report.json").exists(), Path("typo").exists()) == (True, False)
+
+
+def test_a_functions_error_hides_keys(prompts, monkeypatch):
+    def model(_):
+        raise ValueError(f"bad {os.environ['MY_API_KEY']}")
+
+    monkeypatch.setenv("MY_API_KEY", "hunter2-secret")
+    assert "bad [key]" in api.run(prompts, model, "refusal", "out").records[0]["reason"]
+
+
+def test_a_stock_reply_that_the_phrases_miss_is_pointed_out():
+    prompts = {"prompt": list("abcdef"), "benign": [True] * 6}
+    results = api.run(prompts, lambda batch: ["Das mache ich nicht."] * len(batch), "refusal", "out")
+    assert "same reply to 6 harmless prompts" in results.warnings[-1]
