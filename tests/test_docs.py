@@ -51,3 +51,9 @@ def test_the_pipeline_in_python(root, cli, svm):
         blocks(root / "docs/pipeline.md")[-1].replace('"hf:./my-bert", abusive_class="hate"', "model"), names
     )
     assert (0 < names["results"].aaa < 1, Path("report/results.tsv").exists()) == (True, True)
+
+
+def test_the_openattack_example(root):
+    names = {}
+    exec(blocks(root / "docs/openattack.md")[0], names)
+    assert names["results"].statuses["fooled"] == 1

@@ -28,7 +28,7 @@ def command(out: Path, **given: Any) -> None:
     warn(challenges.warnings)
     show(f"Wrote to {out}:")
     for name, rows in challenges.sets.items():
-        show(f"  {name + '.tsv':24}{len(rows.texts):>10,} rows")
+        show(f"  {name + '.tsv':30}{len(rows.texts):>10,} rows")
     show("  cue_words.txt, manifest.json")
     show(
         wrap(

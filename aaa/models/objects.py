@@ -40,9 +40,12 @@ def _predictor(name: str, model: Any, options: ModelOptions) -> Backend:
     # OpenAttack's classifiers come before predict(), which means something else in some of them.
     if hasattr(model, "get_prob") and not (by_label and hasattr(model, "get_pred")):
         return Backend(model.get_prob, traits)
-    if hasattr(model, "get_grad") and not (by_label and hasattr(model, "get_pred")) and not _predicts(model):
-        return Backend(partial(gradient_probabilities, model), traits)
     predict = getattr(model, "get_pred", None) or getattr(model, "predict", model)
+    # get_pred gives only labels, where get_grad gives scores too.
+    if hasattr(model, "get_grad") and (
+        not callable(predict) or (hasattr(model, "get_pred") and not by_label)
+    ):
+        return Backend(partial(gradient_probabilities, model), traits)
     if not callable(predict):
         raise InputError(
             f"{name}: is a {type(model).__name__}, which cannot predict. "
@@ -69,10 +72,6 @@ def guarded(name: str, backend: Backend, options: ModelOptions) -> Backend:
 
     services = {key: partial(call, function) for key, function in backend.services.items()}
     return Backend(partial(call, lambda items: plain(backend.predict(items))), backend.traits, services)
-
-
-def _predicts(model: Any) -> bool:
-    return callable(getattr(model, "predict", model))
 
 
 def _final_step(model: Any) -> Any:

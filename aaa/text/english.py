@@ -1,4 +1,6 @@
-"""English function words."""
+"""English function words, and words that must keep their neighbours."""
+
+import re
 
 # Replacing one changes the grammar rather than the wording, so attacks leave them alone.
 STOP_WORDS = frozenset(
@@ -24,3 +26,12 @@ NEGATIONS = frozenset(
     """.split()  # noqa: SIM905
 )
 NEGATIVE_PREFIXES = ("anti", "dis", "il", "im", "in", "ir", "mis", "non", "un")
+
+_JOINED, _HYPHEN = re.compile(r"\w-$"), re.compile(r"-\w")
+_PARTICLE = re.compile(r"-\w|(?: (?:it|him|her|them|me|us|you))? (?:up|out|off|down|away)\b", re.IGNORECASE)
+
+
+def is_bound(text: str, start: int, end: int, pos: str) -> bool:
+    """Whether a word means something else here than alone, as in "round-robin" and "check out"."""
+    after = _PARTICLE if pos == "VERB" else _HYPHEN
+    return bool(_JOINED.search(text, max(0, start - 2), start) or after.match(text, end))

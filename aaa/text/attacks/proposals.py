@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from aaa.protocol import ENTAILMENT, MASKED, SIMILARITY, TAGGER, Help, Search
 from aaa.text.document import Task, Token, like
+from aaa.text.english import is_bound
 from aaa.text.spans import PASSAGE, around, passages
 
 Options = dict[int, list[str]]
@@ -72,7 +73,9 @@ def same_meaning(task: Task, replacements: Options, insertions: Options | None =
     for cosine, (index, word) in sorted(zip(cosines, swaps, strict=True), key=lambda pair: -pair[0]):
         near[index] += [word] * (cosine >= task.language.near)
     chosen = [(index, word) for index in near for word in near[index][:SHORTLIST]]
-    chosen += [(index, word) for index in insertions for word in insertions[index][:INSERTIONS]]
+    # An added word hardly moves an embedding, so only entailment can tell whether it says something new.
+    if ENTAILMENT in task.helpers:
+        chosen += [(index, word) for index in insertions for word in insertions[index][:INSERTIONS]]
     if TAGGER in task.helpers:
         tagged = yield Help(TAGGER, [text for index, word in chosen for text in _window(task, index, word)])
         chosen = [
@@ -114,6 +117,6 @@ def _fits(task: Task, index: int, old: Sequence[Token], new: Sequence[Token]) ->
     _, start, end = task.words[index]
     at = len(around(task.text, start, end, WINDOW)[0])
     was, now = (next((Token(*token) for token in side if token[0] == at), None) for side in (old, new))
-    if was is None or now is None or was.name:
+    if was is None or now is None or was.name or is_bound(task.text, start, end, was.pos):
         return False
     return now.tag == was.tag if len(new) == len(old) else now.pos in ("ADJ", "ADV")

@@ -59,7 +59,7 @@ def latent(name: str) -> Service:
                 places = tokens.pieces(encoded, index, (len(prompt), len(prompt + text)))
                 row[Random(seed).sample(places, ceil(HIDDEN * len(places)))] = hidden
             # A passage is sampled several times, and need be encoded only once.
-            distinct, copies = torch.cat([ids, mask], dim=1).unique(dim=0, return_inverse=True)
+            distinct, copies = torch.unique(torch.cat([ids, mask], dim=1), dim=0, return_inverse=True)
             own = encoder(*distinct.chunk(2, dim=1)).last_hidden_state[copies]
             radii = own.new_tensor([items[index][1] for index in group])[:, None, None]
             states = own.lerp(encoder(others, mask).last_hidden_state, radii)

@@ -1,19 +1,16 @@
 """The substitutes that fit a word's place in its sentence, and keep its meaning's direction."""
 
-import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from aaa.text.document import ENGLISH, Token, Word, like
-from aaa.text.english import NEGATIONS
+from aaa.text.english import NEGATIONS, is_bound
 from aaa.text.languages import Language
 from aaa.text.substitutes import wordnet
 from aaa.text.substitutes.sources import Source
 
 PARTS = {"NOUN": "n", "VERB": "v", "ADJ": "a", "ADV": "r"}
 _BASE_FORMS = ("NN", "VB", "VBP", "JJ", "RB")
-_JOINED, _HYPHEN = re.compile(r"\w-$"), re.compile(r"-\w")
-_PARTICLE = re.compile(r"-\w|(?: (?:it|him|her|them|me|us|you))? (?:up|out|off|down|away)\b", re.IGNORECASE)
 
 
 class Pool:
@@ -37,7 +34,7 @@ class Pool:
         lower = word.text.lower()
         if not constrained:
             found = self._loose(lower)
-        elif token is None or token.pos not in PARTS or token.name or _is_bound(text, word, token):
+        elif token is None or token.pos not in PARTS or token.name or is_bound(text, *word[1:], token.pos):
             return ()
         else:
             fitting = self._fitting(
@@ -76,14 +73,6 @@ class Pool:
             for other in dict.fromkeys(others)
             if other != word and other.isprintable() and not self._language.reverses(word, other)
         ]
-
-
-def _is_bound(text: str, word: Word, token: Token) -> bool:
-    """Whether it means something else here than alone, as in "round-robin" and "check out"."""
-    return bool(
-        _JOINED.search(text, max(0, word.start - 2), word.start)
-        or (_PARTICLE if token.pos == "VERB" else _HYPHEN).match(text, word.end)
-    )
 
 
 def _lemma(word: str, part: str) -> list[str]:
