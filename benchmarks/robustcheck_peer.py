@@ -28,28 +28,21 @@ GROUPS = [
 ]
 SETTINGS: dict[str, tuple[str, dict[str, Any]]] = {
     "evoba": ("EVOBA", {"clean_memory": False}),
-    "epsilon-greedy": (
-        "EPSGREEDY",
-        {
-            "pixel_groups": GROUPS,
-            "pixel_space_int_flag": False,
-            "pixel_space_min": 0.0,
-            "pixel_space_max": 1.0,
-        },
-    ),
+    # The version on PyPI draws from 0 to 255, whatever it is told.
+    "epsilon-greedy": ("EPSGREEDY", {"pixel_groups": GROUPS, "pixel_space_max": 255}),
     "simba": ("SIMBA", {"epsilon": 1.0, "steps": 1000}),
 }
 
 
 class Model:
-    def __init__(self, folder: Path) -> None:
-        self.network, self.seconds = lenet(folder), 0.0
+    def __init__(self, folder: Path, white: float) -> None:
+        self.network, self.white, self.seconds = lenet(folder), white, 0.0
 
     def predict(self, images: Any, verbose: bool = False) -> Any:
         start = time.perf_counter()
         with torch.no_grad():
             batch = torch.from_numpy(np.asarray(images, np.float32)).permute(0, 3, 1, 2)
-            scores = self.network(batch).softmax(1).numpy()
+            scores = self.network(batch if self.white == 1 else batch / self.white).softmax(1).numpy()
         self.seconds += time.perf_counter() - start
         return scores
 
@@ -61,8 +54,9 @@ def main(folder: str, attack: str, tool: str = "robustcheck") -> None:
     np.random.seed(0)
     modules = ("aaa.compat",) * 2 if tool == "aaa" else ("robustcheck", "robustcheck.types.AttackType")
     check, kinds = import_module(modules[0]).RobustnessCheck, import_module(modules[1]).AttackType
-    (x, y), model, (kind, params) = digits(Path(folder)), Model(Path(folder)), SETTINGS[attack]
-    x = (x / 255).astype(np.float32)[..., None]
+    (x, y), (kind, params) = digits(Path(folder)), SETTINGS[attack]
+    model = Model(Path(folder), params.get("pixel_space_max", 1))
+    x = (x / (255 / model.white)).astype(np.float32)[..., None]
     wall, cpu = time.perf_counter(), time.process_time()
     with contextlib.redirect_stdout(sys.stderr):
         stats = check(model, x, y, kinds[kind], params).run_robustness_check()

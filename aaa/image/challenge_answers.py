@@ -19,7 +19,16 @@ from aaa.models.classifier import Classifier, ImageModel
 from aaa.models.options import ModelOptions
 from aaa.models.pixels import Form
 
-_PREDICTION_NAMES = ("prediction", "predictions", "predicted", "pred", "ypred", "predictedlabel", "answer")
+_PREDICTION_NAMES = (
+    "prediction",
+    "predictions",
+    "predicted",
+    "pred",
+    "ypred",
+    "predictedlabel",
+    "predictedclass",
+    "answer",
+)
 _OWN_NAMES = ("row", "mutation", "severity")
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from aaa.errors import InputError, counted, excerpt
-from aaa.files.cells import MISSING, name_key
+from aaa.files.cells import MISSING, name_key, to_number
 from aaa.files.columns import choose_label_column
 from aaa.files.formats import is_path, open_source
 from aaa.files.grid import Grid
@@ -57,10 +57,15 @@ def path_column(table: Table, wanted: Any) -> int:
     if wanted is not None:
         return table.find(wanted, "--path-column")
     found = [i for i in range(table.width) if any(map(names_image, table.column(i)[:20]))]
-    if len(found) != 1:
+    if not found:
+        raise InputError(
+            f"{table.source}: no row names an image file. Give a row for each image, or name the column of "
+            "files with --path-column."
+        )
+    if len(found) > 1:
         raise InputError(
             f"{table.source}: {counted(len(found), 'column')} of {table.titles()} seem to name image files. "
-            "Choose one with --path-column. An image attack takes an .npz file, a folder, or such a table."
+            "Choose one with --path-column."
         )
     return found[0]
 
@@ -88,7 +93,9 @@ def list_table(data: Any, layout: ImageLayout, notes: list[str], *, labelled: bo
         label = choose_label_column(table, layout.label_column)
     if table.width > 2:
         notes.append(f"paths from column {table.title(column)}, labels from column {table.title(label)}")
-    labels = [class_name(cell) for cell in table.column(label)]
+    labels = [
+        class_name(cell if (number := to_number(cell)) is None else number) for cell in table.column(label)
+    ]
     for row, name in enumerate(labels):
         if name.lower() in MISSING or not name.isprintable():
             raise InputError(f"{table.place(row)}: the label is {excerpt(name)}. Give every row a class.")

@@ -259,3 +259,9 @@ def test_lenet(name, queries, l0, lenet, digits):
     assert results.statuses["fooled"] == 100
     assert results.queries + 1 <= queries
     assert results.metrics["l0"] <= l0
+
+
+def test_the_manuals_example(root):
+    names = {}
+    exec((root / "docs/images.md").read_text().split("```python\n")[1].split("```")[0], names)
+    assert names["results"].statuses["fooled"] == 20

@@ -75,7 +75,7 @@ def test_a_stated_range_must_fit():
         "path,label\n{0},7\n{1},cat\n",
         "{0}\t7\n\n{1}\tcat\n",
         "\ufeffMy images\r\nspecies;File name\r\n7.0;{0}\r\ncat;{1}\r\n",
-        ",image,kind\n0,{0},7\n1,{1},cat\n",
+        ",image,kind\n0,{0},7e0\n1,{1},cat\n",
     ],
 )
 def test_tables(text, data, folder_of, tmp_path):
