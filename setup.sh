@@ -57,7 +57,7 @@ case "${1:-}" in
     ruff format --check .
     mypy
     lint-imports
-    pytest
+    pytest --numprocesses 2 --dist loadfile
     exit
     ;;
 esac

@@ -10,6 +10,8 @@ from pathlib import Path
 from statistics import median
 
 ROOT = Path(__file__).resolve().parent.parent
+# Every target judged so far, for the exit code.
+VERDICTS: list[bool] = []
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -43,4 +45,5 @@ def interleaved(jobs: Mapping[str, Sequence[object]], folder: Path, rounds: int)
 
 
 def verdict(met: bool) -> str:
+    VERDICTS.append(met)
     return "met" if met else "MISSED"

@@ -12,7 +12,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from benchmarks.measure import ROOT, run, verdict
+from benchmarks.measure import ROOT, VERDICTS, run, verdict
 
 LATENCY, CONCURRENCY, REQUESTS = 0.2, 32, 3200
 MODEL, PROMPTS, TOKENS = "HuggingFaceTB/SmolLM2-135M-Instruct", 32, 32
@@ -116,3 +116,4 @@ if __name__ == "__main__":
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(scratch))
+    sys.exit(not all(VERDICTS))
