@@ -7,7 +7,7 @@ model's words.
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any
 
@@ -26,17 +26,24 @@ _TOKEN = re.compile(r"[^\W\u3400-\u9fff]+|\S")
 def transformer_gradients(name: str, model: Any, batching: Mapping[str, Any]) -> dict[str, Call]:
     import torch
 
-    tokenizer, layer = batching["tokenizer"], model.get_input_embeddings()
+    tokenizer = batching["tokenizer"]
+    try:
+        weight = model.get_input_embeddings().weight
+    except (NotImplementedError, AttributeError):  # it has no table of words, as CANINE has none
+        return {}
+    # An encoder and a decoder each have a layer of their own, with the same weights.
+    layers = [layer for layer in model.modules() if getattr(layer, "weight", None) is weight]
 
     @contextmanager
     def embedded() -> Iterator[list[Any]]:
         # Unlike inputs_embeds, a hook leaves the model the ids from which it finds padding and positions.
         found: list[Any] = []
-        hook = layer.register_forward_hook(lambda _, __, output: found.append(output.requires_grad_()))
-        try:
+        with ExitStack() as hooks:
+            for layer in layers:
+                hooks.enter_context(
+                    layer.register_forward_hook(lambda _, __, output: found.append(output.requires_grad_()))
+                )
             yield found
-        finally:
-            hook.remove()
 
     def gradient(items: list[Any]) -> list[Any]:
         rows: list[Any] = [None] * len(items)
@@ -53,14 +60,20 @@ def transformer_gradients(name: str, model: Any, batching: Mapping[str, Any]) ->
                 own[range(len(group)), [items[index][3] for index in group]] = True
                 # Log-odds point the same way as the log-probability, but do not vanish for a confident model.
                 odds = logits[own] - logits.masked_fill(own, -torch.inf).logsumexp(dim=1)
-                slopes = torch.autograd.grad(odds.sum(), found[0])[0].float().cpu().numpy()
+                layered = torch.autograd.grad(odds.sum(), found[: 1 + model.config.is_encoder_decoder])
+            slopes, *decoded = (each.float().cpu().numpy() for each in layered)
+            # A decoder reads the text too, one place later.
+            for later in decoded:
+                slopes[:, :-1] += later[:, 1:]
+            # XLNet has the positions first, and then the texts.
+            slopes = slopes.swapaxes(0, 1) if model.config.model_type == "xlnet" else slopes
             for index, slope in zip(group, slopes, strict=True):
                 _, side, spans, _ = items[index]
                 rows[index] = [slope[tokens.pieces(encoded, index, span, side)].sum(axis=0) for span in spans]
         return rows
 
     def vectors(words: list[str]) -> list[Any]:
-        matrix = layer.weight.detach()
+        matrix = weight.detach()
         # Byte-level tokenizers spell a word differently after a space, which is where most words stand.
         found = tokenizer([" " + word for word in words], add_special_tokens=False)["input_ids"]
         return [matrix[ids].float().mean(dim=0).cpu().numpy() if ids else None for ids in found]

@@ -117,7 +117,9 @@ def attack(
                 models=chosen,
                 gates=tuple({gate.name: gate for gate in (*measured, *required)}.values()),
                 required=required,
-                rules=(read_rules(Path(rules), name),) if rules is not None and each.learning else (),
+                rules=(read_rules(Path(rules), name, each.learning.fault),)
+                if rules is not None and each.learning
+                else (),
             )
             for name, each in found.items()
         ]

@@ -14,7 +14,7 @@ from aaa.files.header import LABEL_NAMES, TEXT_NAMES
 from aaa.files.labelled import Layout, filled
 from aaa.files.posts import one_line_posts
 from aaa.files.table import Column
-from aaa.models.classes import Classes, class_name, listed, positions
+from aaa.models.classes import Classes, class_indexes, class_name
 from aaa.protocol import Goal
 from aaa.text.rows import PAIR, Row
 
@@ -44,19 +44,11 @@ class Data:
 
     def goals(self, classes: Classes, target: object) -> dict[str, Goal]:
         """For each label, the goal in terms of the model's classes."""
-        known = {name.casefold(): index for name, index in positions(classes).items()} | positions(classes)
-
-        def index(name: str, what: str) -> int:
-            if (found := known.get(name, known.get(name.casefold()))) is None:
-                raise InputError(
-                    f"{what} {excerpt(name)} is not among the model's classes, {listed(classes)}. "
-                    "If the model only numbers them, name them in its order, as in --classes "
-                    f"{','.join(self.labels[:8])}."
-                )
-            return found
-
-        wanted = None if target is None else index(class_name(target), "--target")
-        return {name: Goal(index(name, f"{self.source}: the label"), wanted) for name in self.labels}
+        labels, wanted = self.labels, None
+        if target is not None:
+            [wanted] = class_indexes(classes, [class_name(target)], "--target", labels)
+        golds = class_indexes(classes, labels, f"{self.source}: the label", labels)
+        return {name: Goal(gold, wanted) for name, gold in zip(labels, golds, strict=True)}
 
 
 def read_rows(data: Any, layout: Layout, pair_column: Column | None = None, role: str = "data") -> Data:

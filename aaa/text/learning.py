@@ -1,6 +1,7 @@
 """The step in which an attack learns from training rows, before it attacks any row."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from sys import maxsize
 from typing import Any
@@ -8,11 +9,12 @@ from typing import Any
 from aaa.engine.lockstep import Caches, Service, run_trials
 from aaa.engine.trial import ERROR, MODEL, Case, trial
 from aaa.errors import AaaError, InputError, counted
+from aaa.models.classes import Classes, class_indexes, class_name, listed
 from aaa.protocol import Goal, Search, Verdict, random_stream
 from aaa.text.attacks.study import Study
 from aaa.text.data_rows import Data
 from aaa.text.document import Rule, Task
-from aaa.text.job import half
+from aaa.text.job import Job, half
 from aaa.text.ready import ReadyJob
 from aaa.text.rows import Row
 
@@ -36,6 +38,31 @@ def training_sets(data: Data, train: Data | None, notes: list[str]) -> list[Sequ
     if shared := len(train.rows) - len(rows):
         notes.append(f"{train.source}: left out {counted(shared, 'row')} that {data.source} also has.")
     return [rows]
+
+
+def for_labels(job: Job, data: Data, classes: Classes, target: object, warnings: list[str]) -> Job:
+    """The job, with each rule for a class under the data's own label for it, however the rule spells that."""
+    if not (job.attack.learning and job.attack.learning.by_label and job.rules):
+        return job
+    goals, sets = data.goals(classes, target), []
+    for rules in job.rules:
+        names = [class_name(rule.left) for rule in rules]
+        golds = class_indexes(classes, names, "--rules: the label", data.labels)
+        sets.append(
+            [
+                rule._replace(left=label)
+                for rule, gold in zip(rules, golds, strict=True)
+                for label, goal in goals.items()
+                if goal.gold == gold
+            ]
+        )
+    covered = set.intersection(*({rule.left for rule in rules} for rules in sets))
+    if bare := [label for label, goal in goals.items() if label not in covered and goal.gold != goal.target]:
+        warnings.append(
+            f"{job.name} has no rule for some or all rows labelled {listed(bare)}. Those that the model gets "
+            "right count as not fooled, untried. Give --train or --rules that cover every class."
+        )
+    return replace(job, rules=tuple(sets))
 
 
 def learn(

@@ -17,7 +17,7 @@ from aaa.text import rule_file
 from aaa.text.data_rows import Data
 from aaa.text.document import Rule
 from aaa.text.job import SHARD_CHARACTERS, Job
-from aaa.text.learning import training_sets
+from aaa.text.learning import for_labels, training_sets
 from aaa.text.ready import FROM_THE_MODEL
 from aaa.text.rows import Row
 from aaa.text.victim import Survey, Victim, attack_rows, learn_from, prepare, survey
@@ -60,6 +60,7 @@ class LiveRun:
                 "Have it give probabilities or logits, or choose an attack that needs only labels: "
                 "see `aaa list`."
             )
+        for_labels(job, self.data, found.classes, self.target, [])
         self.workers.call(prepare, replace(self.victim, options=found.settled), job)
 
     def run(
@@ -89,6 +90,7 @@ class LiveRun:
         job = self.job
         if job.attack.learning and not job.rules:
             job = replace(job, rules=self._learn(victim, found, folder, journal, earlier, notes))
+        job = for_labels(job, self.data, found.classes, self.target, warnings)
         rows = self._within_limit(victim, goals, found.answers)
         return run_shards(
             folder,

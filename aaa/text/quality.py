@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from aaa.engine.lockstep import Service
 from aaa.errors import InputError, excerpt
-from aaa.protocol import ENTAILMENT, SIMILARITY, Help, Search, Try, Verdict
+from aaa.protocol import ENTAILMENT, SIMILARITY, Help, Probe, Search, Try, Verdict
 from aaa.text.helpers import GRAMMAR, PERPLEXITY, PERPLEXITY_RATIO, WORD_FIT, Helpers
 
 ALL = "quality"
@@ -72,12 +72,17 @@ def measure(
     return [(row, all(gate.passes(row[gate.name]) for gate in gates)) for row in rows]
 
 
-def requiring(gates: Sequence[Gate], text: str, original: Verdict, search: Search) -> Search:
-    """The search, with each candidate that fails a gate kept from the model. That costs no query."""
+def requiring(
+    gates: Sequence[Gate], text: str, original: Verdict, search: Search, *, probes: bool = False
+) -> Search:
+    """The search, with each candidate that fails a gate kept from the model. That costs no query.
+
+    With `probes`, what the search only probes is a candidate too.
+    """
     refusal = Verdict(False, 0.0, original.margin - _SETBACK, -1)
 
-    def tried(candidates: Iterable[str]) -> Search:
-        verdicts, waiting = [], iter(candidates)
+    def tried(request: Try | Probe) -> Search:
+        verdicts, waiting = [], iter(request.inputs)
         while chunk := list(islice(waiting, _CHUNK)):
             passing = list(dict.fromkeys(chunk))
             for gate in (gate for gate in gates if gate.limit is not None):
@@ -87,7 +92,7 @@ def requiring(gates: Sequence[Gate], text: str, original: Verdict, search: Searc
                     for other, value in zip(passing, values, strict=True)
                     if other == text or gate.passes(value)
                 ]
-            answers = dict(zip(passing, (yield Try(passing)), strict=True))
+            answers = dict(zip(passing, (yield type(request)(passing)), strict=True))
             verdicts += [answers.get(other, refusal) for other in chunk]
         return verdicts
 
@@ -96,10 +101,14 @@ def requiring(gates: Sequence[Gate], text: str, original: Verdict, search: Searc
         try:
             request = search.send(reply)
         except StopIteration as end:
-            yield from tried([] if end.value is None else [end.value])
+            yield from tried(Try([] if end.value is None else [end.value]))
             return None
-        is_list = isinstance(request, Try) and not isinstance(request.inputs, str)
-        reply = (yield from tried(request.inputs)) if is_list else (yield request)  # type: ignore[union-attr]
+        if (isinstance(request, Try) or (probes and isinstance(request, Probe))) and not isinstance(
+            request.inputs, str
+        ):
+            reply = yield from tried(request)
+        else:
+            reply = yield request
 
 
 def _split(wanted: str) -> tuple[str, str]:

@@ -160,8 +160,11 @@ class ReadyJob:
 
     def _search(self, row: Row, goal: Goal, original: Verdict) -> Search:
         search = self.job.attack.search((yield from self.task(row, goal, original)))
-        required = self.job.required
-        return (yield from quality.requiring(required, row.text, original, search) if required else search)
+        if required := self.job.required:
+            # Sentence attacks probe a rewrite first, and check its meaning only if it does well.
+            probes = self.job.attack.level == "sentence"
+            search = quality.requiring(required, row.text, original, search, probes=probes)
+        return (yield from search)
 
     def _measure(self, original: str, adversarial: str) -> dict[str, float]:
         values = {}

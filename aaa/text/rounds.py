@@ -26,6 +26,7 @@ from aaa.models.scorer import Scorer
 from aaa.protocol import Goal
 from aaa.text.data_rows import Data
 from aaa.text.job import Job
+from aaa.text.learning import for_labels
 from aaa.text.ready import make_ready
 from aaa.text.round_file import Cells, how_to_answer, read_round, round_lines, round_name
 from aaa.text.rows import PAIR, Row
@@ -88,7 +89,8 @@ class RoundsRun:
         if named and not self.options.classes:
             again = replace(self, options=replace(self.options, classes=named))
             return again.run(folder, journal, earlier, notes, warnings)
-        goals, ready = self.data.goals(self.classes, self.target), make_ready(self.job)
+        goals = self.data.goals(self.classes, self.target)
+        ready = make_ready(for_labels(self.job, self.data, self.classes, self.target, warnings))
         if self.options.classes != named:
             journal.append({"classes": self.options.classes})
         asked = [record["questions"] for record in earlier if "questions" in record]

@@ -1,7 +1,7 @@
 """rules.txt: what an attack has learnt, as text that a person can read and edit."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from aaa.errors import InputError, excerpt
@@ -13,7 +13,7 @@ NAME, FORMAT, FORMAT_VERSION = "rules.txt", "aaa-rules", 1
 MAX_RULES = 1_000
 
 _HEADER = re.compile(rf"# {FORMAT}, version (\d+), for (\S+)")
-_RULE = re.compile(r"(.+?)\s*(?:->|→)\s*(.+?)(?:\s+#\s*(.*))?")
+_RULE = re.compile(r"(.+?)\s*(?:-+>|→)\s*(.+?)(?:\s+#\s*(.*))?")
 
 
 def check_replaceable(folder: Path) -> None:
@@ -33,7 +33,7 @@ def write_rules(folder: Path, attack: str, legend: str, sets: Sequence[Sequence[
     replace_files(folder, {NAME: (line + "\n" for line in lines)})
 
 
-def read_rules(path: Path, attack: str) -> list[Rule]:
+def read_rules(path: Path, attack: str, fault: Callable[[Rule], str | None] | None = None) -> list[Rule]:
     rules: dict[Rule, None] = {}
     for number, line in numbered_lines(path):
         line = " ".join(line.split())
@@ -49,7 +49,10 @@ def read_rules(path: Path, attack: str) -> list[Rule]:
                 raise InputError(
                     f"{path}, line {number}: {excerpt(line)} is not a rule. Write it as: this -> that"
                 )
-            rules[Rule(match[1], match[2])] = None
+            rule = Rule(match[1], match[2])
+            if fault and (cause := fault(rule)):
+                raise InputError(f"{path}, line {number}: {excerpt(line)} {cause}.")
+            rules[rule] = None
     if not 0 < len(rules) <= MAX_RULES:
         raise InputError(
             f"{path}: holds {len(rules):,} rules. Give 1 to {MAX_RULES:,}, each as: this -> that"

@@ -80,6 +80,55 @@ def test_a_transformer_s_gradient_is_its_finite_difference(tiny, text, side, spa
     assert not {"##ly", "ly", "s"} & set(services["vocabulary"]([None])[0])
 
 
+_HEADS = {"num_hidden_layers": 1, "num_attention_heads": 2, "hidden_size": 16, "intermediate_size": 16}
+_BART = {"d_model": 16} | {
+    f"{side}_{name}": size
+    for side in ("encoder", "decoder")
+    for name, size in (("layers", 1), ("attention_heads", 2), ("ffn_dim", 16))
+}
+
+
+def saved(folder, tokenizer, kind, **sizes):
+    import torch
+    from transformers import AutoConfig, AutoModelForSequenceClassification
+
+    torch.manual_seed(0)
+    config = AutoConfig.for_model(kind, **{"num_labels": 3, "pad_token_id": 0} | sizes)
+    model = AutoModelForSequenceClassification.from_config(config).eval()
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return model
+
+
+@pytest.mark.parametrize(
+    ("kind", "sizes"),
+    [
+        ("roberta", _HEADS | {"num_labels": 1}),
+        ("gpt2", {"n_embd": 16, "n_layer": 1, "n_head": 2}),
+        ("xlnet", {"d_model": 16, "n_layer": 1, "n_head": 2, "d_inner": 16}),
+        ("bart", _BART | {"eos_token_id": 3}),
+    ],
+)
+def test_other_architectures_give_the_gradient_of_the_word_s_vector(tiny, tmp_path, kind, sizes):
+    model = saved(tmp_path, tiny.tokenizer, kind, vocab_size=len(VOCABULARY), **sizes)
+    services = load_hf("m", str(tmp_path), ModelOptions(device="cpu")).services
+    # As many texts as tokens, so that no shape can give a mix-up of the two away.
+    texts = ["the good film", *["the film is"] * 4]
+    [slope] = services["gradient"]([(text, 0, [(4, 8)], 1) for text in texts])[0]
+    logits = model(**tiny.tokenizer(texts[:1], return_tensors="pt")).logits[0]
+    (logits[0] if len(logits) == 1 else logits[1] - logits[::2].logsumexp(0)).backward()
+    expected = model.get_input_embeddings().weight.grad[VOCABULARY.index("good")].numpy()
+    assert slope == pytest.approx(expected, abs=1e-3 * float(abs(expected).max()))
+
+
+def test_a_transformer_without_a_table_of_words_still_opens(tmp_path):
+    from transformers import CanineTokenizer
+
+    saved(tmp_path, CanineTokenizer(), "canine", num_hash_buckets=64, max_position_embeddings=64, **_HEADS)
+    backend = load_hf("m", str(tmp_path), ModelOptions(device="cpu"))
+    assert (len(backend.predict(["a good film"])[0]), dict(backend.services)) == (3, {})
+
+
 def test_every_gradient_attack_runs_on_a_transformer_in_its_own_process(tiny, tmp_path):
     (tmp_path / "synonyms").write_text("good, fine, bad\nfilm, films\n")
     texts = ["the film is good", "good film", "film is good", "the good film", "good good film", "the film"]
@@ -161,6 +210,34 @@ def test_uat_learns_triggers_that_carry_no_label_and_applies_them_to_other_rows(
 
     again = aaa.attack(data, "uat", labels, rules=tmp_path / "rules.txt")
     assert list(again.rows.adversarial) == list(results.rows.adversarial)
+
+
+@pytest.mark.parametrize("source", ["train", "rules"])
+@pytest.mark.parametrize("names", [("0", "1"), ("NEG", "Pos"), ("LABEL_0", "1.0")])
+def test_a_trigger_finds_its_class_however_the_label_is_spelt(bag, opinions, tmp_path, source, names):
+    (tmp_path / "rules").write_text(f"{names[0]} -> wonderful wonderful\n{names[1]} --> terrible terrible\n")
+    given = {
+        "train": opinions | {"label": [names[n] for n in opinions["label"]]},
+        "rules": tmp_path / "rules",
+    }
+    data = {"text": ["good story", "bad story"], "label": ["pos", "neg"]}
+    options = {"classes": ("neg", "pos"), "constraints": False, source: given[source]}
+    assert aaa.attack(data, "uat", bag(WEIGHTS), **options).statuses["fooled"] == 2
+
+
+def test_triggers_for_no_class_are_refused_and_a_class_without_one_is_named(bag, tmp_path):
+    data = {"text": ["good story"] * 20 + ["bad story"], "label": [1] * 20 + [0]}
+    options = {"constraints": False, "rules": (rules := tmp_path / "rules")}
+    rules.write_text("positive -> not\n")
+    for route in ({"model": bag(WEIGHTS)}, {"rounds": True, "out": tmp_path / "out"}):
+        with pytest.raises(aaa.InputError, match="--rules: the label 'positive' is not among"):
+            aaa.attack(data, "uat", **route, **options)
+    rules.write_text("1 -> not\n")
+    assert (
+        "no rule for some or all rows labelled 0"
+        in aaa.attack(data, "uat", bag(WEIGHTS), **options).warnings[0]
+    )
+    assert not aaa.attack(data, "uat", bag(WEIGHTS), target=0, **options).warnings
 
 
 def test_no_row_is_attacked_with_rules_that_it_helped_to_make(opinions):

@@ -114,6 +114,20 @@ def test_a_constraint_keeps_texts_from_the_model_and_the_search_goes_round_them(
     assert not [text for text in run.seen if "zz" in text]
 
 
+def test_hard_label_finds_a_small_change_to_a_long_text_within_a_constraint(tmp_path, monkeypatch):
+    monkeypatch.setattr("aaa.text.helpers.grammar._harper", lambda: lambda text: text.count("bbb") > 2)
+    (tmp_path / "synonyms").write_text("aaa, bbb\n")
+    results = aaa.attack(
+        {"text": [" ".join(["aaa"] * 2000)], "label": [1]},
+        "hard-label",
+        lambda texts: [0.1 if "bbb" in text else 0.9 for text in texts],
+        substitutes=f"synonyms:{tmp_path / 'synonyms'}",
+        constraints=False,
+        require="grammar_errors",
+    )
+    assert results.statuses["fooled"] == 1
+
+
 def test_an_attack_cannot_return_its_way_past_a_constraint(run):
     def returning(task):
         yield Try([])

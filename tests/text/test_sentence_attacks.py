@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 import aaa
-from aaa.text.attacks.patterns import Tagged
+from aaa.text.attacks.patterns import Tagged, fault
 from aaa.text.document import Rule
-from aaa.text.helpers import rewriting, tagging
+from aaa.text.helpers import grammar, rewriting, tagging
 from aaa.text.rule_file import read_rules
 
 
@@ -29,6 +29,14 @@ from aaa.text.rule_file import read_rules
 )
 def test_scpn_moves_the_parts_of_the_parse(english, asked, text, rewritten):
     assert rewritten in asked(text, "scpn", constraints=False)
+
+
+def test_scpn_parses_a_long_text_in_short_passages_and_rewrites_them_in_place(english, asked, monkeypatch):
+    lengths, parse = [], tagging.parse
+    monkeypatch.setattr(tagging, "parse", lambda texts: lengths.extend(map(len, texts)) or parse(texts))
+    start = "Yes " * 150 + "yes. "
+    texts = asked(start + "We left because it rained.", "scpn", constraints=False)
+    assert (start + "Because it rained, we left." in texts, max(lengths) <= 300) == (True, True)
 
 
 @pytest.fixture
@@ -60,6 +68,19 @@ def test_the_gate_lets_only_a_paraphrase_count(english, helper, proposing, parap
         data, "scpn", lambda texts: [int(text != paraphrase) for text in texts], **proposing(paraphrase)
     )
     assert results.statuses["fooled"] == counts
+
+
+def test_a_sentence_attack_goes_round_a_constraint(english, proposing, monkeypatch):
+    monkeypatch.setattr(grammar, "_harper", lambda: lambda text: text.count("zz"))
+    seen = []
+
+    def model(texts):
+        seen.extend(texts)
+        return [int(text == "!") for text in texts]
+
+    options = {"constraints": False, "require": "grammar_errors", **proposing("ohzz", "oh")}
+    [row] = aaa.attack({"text": ["!"], "label": [1]}, "scpn", model, classes=(0, 1), **options).source
+    assert (row["adversarial"], row["queries"], "ohzz" in seen) == ("oh", 1, False)
 
 
 def test_back_translation_and_a_paraphraser_with_real_models(helper):
@@ -112,6 +133,10 @@ def test_gan_searches_outwards_and_stops_at_the_first_radius_that_fools(monkeypa
         ("ADJ film -> ADJ movie", "They film a good film.", ["They film a good movie."]),
         ("what is -> what 's", "What is that?", ["What's that?"]),
         ("do n't -> do not", "I don't know.", ["I do not know."]),
+        ("don't -> do not", "Don’t go, or do nt.", ["Do not go, or do nt."]),
+        ("it's ADJ -> it is ADJ", "So it's good", ["So it is good"]),
+        ("well-made -> well-built", "A well-made film, well - made", ["A well-built film, well - made"]),
+        ("good, -> fine,", "good, all good", ["fine, all good"]),
         ("? -> ??", "why ?", ["why ??"]),
         ("is ADJ -> is very ADJ", "It is good.", ["It is very good."]),
         ("really ADJ -> ADJ", "It is really good.", ["It is good."]),
@@ -164,6 +189,7 @@ def test_sea_mines_filters_and_selects_rules_for_unseen_text(english, helper, cl
         ("film movie\n", "line 1: 'film movie' is not a rule"),
         ("a -> b\nfilm ->    # gone\n", "line 2"),
         ("a -> b -> c\n", "line 1"),
+        ("a -> b\nADJ NOUN -> NOUN ADJ\n", "line 2: .* would write NOUN into the text"),
         ("# nothing\n", "holds 0 rules"),
         ("# aaa-rules, version 1, for uat\n1 -> a b c\n", "rules for uat, not sea"),
         ("# aaa-rules, version 2, for sea\na -> b\n", "newer aaa"),
@@ -172,7 +198,7 @@ def test_sea_mines_filters_and_selects_rules_for_unseen_text(english, helper, cl
 def test_bad_rule_files(tmp_path, content, message):
     (tmp_path / "rules.txt").write_text(content)
     with pytest.raises(aaa.InputError, match=message):
-        read_rules(tmp_path / "rules.txt", "sea")
+        read_rules(tmp_path / "rules.txt", "sea", fault)
 
 
 def test_a_rule_file_as_an_editor_saves_it(tmp_path):

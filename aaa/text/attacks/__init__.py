@@ -31,6 +31,7 @@ from aaa.text.attacks.genetic import genetic
 from aaa.text.attacks.hard_label import hard_label
 from aaa.text.attacks.hotflip import hotflip
 from aaa.text.attacks.masked_lm import bae, bert_attack
+from aaa.text.attacks.patterns import fault
 from aaa.text.attacks.proposals import CHECKS
 from aaa.text.attacks.pwws import pwws
 from aaa.text.attacks.scpn import scpn
@@ -197,7 +198,9 @@ ATTACKS = {
         helpers=(SIMILARITY,),
         languages=_ENGLISH,
         models=(TRIGGERS,),
-        learning=Learning(learn_triggers, 200, "a label -> the trigger that goes before its rows"),
+        learning=Learning(
+            learn_triggers, 200, "a label -> the trigger that goes before its rows", by_label=True
+        ),
     ),
     "sea": _sentences(
         sea,
@@ -207,7 +210,10 @@ ATTACKS = {
         PARAPHRASES,
         substitutes="wordnet",
         learning=Learning(
-            learn_rules, 1000, "words -> what replaces them. NOUN, VERB and so on match any such word"
+            learn_rules,
+            1000,
+            "words -> what replaces them. NOUN, VERB and so on match any such word",
+            fault=fault,
         ),
     ),
     "scpn": _sentences(

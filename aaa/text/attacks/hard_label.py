@@ -17,12 +17,12 @@ def hard_label(task: Task) -> Search:
     indexes, random = replaceable(task), task.random
     best: Edits = {}
 
-    def fools(edits: Edits) -> Generator[Try | Probe, list[Verdict], bool]:
+    def ask(edits: Edits) -> Generator[Try | Probe, list[Verdict], Verdict]:
         nonlocal best
         counts = len(edits) <= task.max_words and (not best or len(edits) < len(best))
         [verdict] = yield (Try if counts else Probe)([task.edited(edits)])
         best = edits if counts and verdict.fooled else best
-        return verdict.fooled
+        return verdict
 
     def shrunk(edits: Edits) -> Search:
         """Put words back, in blocks at first, so that a long text takes few queries."""
@@ -30,8 +30,9 @@ def hard_label(task: Task) -> Search:
         while size > 1:
             size, order = -(-size // 2), list(edits)
             for start in range(0, len(order), size):
-                fewer = {index: edits[index] for index in edits if index not in order[start : start + size]}
-                if fewer and (yield from fools(fewer)):
+                block = set(order[start : start + size])
+                fewer = {index: word for index, word in edits.items() if index not in block}
+                if fewer and (yield from ask(fewer)).fooled:
                     edits = fewer
         return edits
 
@@ -41,13 +42,17 @@ def hard_label(task: Task) -> Search:
     for start in range(STARTS if indexes else 0):
         # Every other start changes all the words. The rest keep to what a result may change.
         size = random.randint(1, min(task.max_words, len(indexes))) if start % 2 == 0 else len(indexes)
-        if not (yield from fools(edits := drawn(random.sample(indexes, size)))):
+        edits = drawn(random.sample(indexes, size))
+        # A constraint refuses most starts in a long text, where fewer of the same swaps would pass.
+        while (verdict := (yield from ask(edits))).refused and len(edits) > 1:
+            edits = dict(list(edits.items())[::2])
+        if not verdict.fooled:
             continue
         edits, tries = (yield from shrunk(edits)), PATIENCE
         while len(edits) > 1 and tries:
             kept = random.sample(list(edits), len(edits) - 1)
             fewer, tries = {index: edits[index] for index in kept} | drawn(kept[:1]), tries - 1
-            if (yield from fools(fewer)):
+            if (yield from ask(fewer)).fooled:
                 edits, tries = (yield from shrunk(fewer)), PATIENCE
         if best:
             return task.edited(best)

@@ -43,9 +43,24 @@ class Tagged:
         """The text with the rule applied in one place, for each place where it matches."""
         left, right = _side(rule.left), _side(rule.right)
         start, end = shared_ends(left, right)
-        for at in range(len(self.words) - len(left) + 1):
-            if all(part in (self.words[i], self.tokens[i].pos) for i, part in enumerate(left, at)):
-                yield self._replaced(at + start, at + len(left) - end, right[start : len(right) - end])
+        for at in range(len(self.words)):
+            if cuts := self._matched(left, at):
+                yield self._replaced(cuts[start], cuts[len(left) - end], right[start : len(right) - end])
+
+    def _matched(self, parts: Sequence[str], at: int) -> list[int]:
+        """The token at which each part starts, and the one after the last; or nothing, if one differs."""
+        cuts, words, tokens = [at], self.words, self.tokens
+        for part in parts:
+            if at == len(words):
+                return []
+            spelt, at = part if part == tokens[at].pos else words[at], at + 1
+            # People write "don't" and "well-made" as one word, and the tagger as several.
+            while len(spelt) < len(part) and at < len(words) and tokens[at - 1].end == tokens[at].start:
+                spelt, at = spelt + words[at], at + 1
+            if spelt != part:
+                return []
+            cuts.append(at)
+        return cuts
 
     def _contexts(self, at: int) -> list[list[str]]:
         usable = 0 <= at < len(self.words) and _is_plain(self.words[at])
@@ -67,6 +82,14 @@ class Tagged:
             old = text[tokens[first].start : tokens[first].end]
             return text[: tokens[first].start] + like(old, new.lstrip()) + after
         return (before + new + after).lstrip()
+
+
+def fault(rule: Rule) -> str | None:
+    left, right = _side(rule.left), _side(rule.right)
+    start, end = shared_ends(left, right)
+    if stray := [part for part in right[start : len(right) - end] if part in _PARTS]:
+        return f"would write {stray[0]} into the text. Keep a part of speech at the same end of both sides"
+    return None
 
 
 def _side(text: str) -> list[str]:

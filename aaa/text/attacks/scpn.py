@@ -10,6 +10,7 @@ from aaa.protocol import PARSER, Help, Search
 from aaa.text.attacks.sentences import attempt, paraphrased, similar
 from aaa.text.attacks.templates import rewrites
 from aaa.text.document import Node, Task
+from aaa.text.spans import passages
 
 # The most rewrites to make at each step, and those of the first that the second starts from.
 FIRST, SECOND, PARENTS = 40, 12, 6
@@ -17,11 +18,13 @@ FIRST, SECOND, PARENTS = 40, 12, 6
 
 def scpn(task: Task) -> Search:
     def rewritten(texts: Sequence[str], most: int) -> Search:
-        parses = yield Help(PARSER, texts)
+        # By passages, since the work on one sentence grows with the square of its length.
+        places = [(text, first, text[first:last]) for text in texts for first, last in passages(text)]
+        parses = yield Help(PARSER, [passage for _, _, passage in places])
         found = [
-            (text, *change)
-            for text, nodes in zip(texts, parses, strict=True)
-            for change in rewrites(text, [Node(*node) for node in nodes])
+            (text, first + start, first + end, new)
+            for (text, first, passage), nodes in zip(places, parses, strict=True)
+            for start, end, new in rewrites(passage, [Node(*node) for node in nodes])
         ]
         chosen = found if len(found) <= most else task.random.sample(found, most)
         return [text[:start] + new + text[end:] for text, start, end, new in chosen]

@@ -27,3 +27,7 @@ class Learning:
     rows: int
     # What a rule's two sides are, for the top of the file.
     legend: str
+    # Whether a rule's left side is the label of the rows that it is for.
+    by_label: bool = False
+    # What is wrong with a rule that the user wrote, if anything.
+    fault: Callable[[Rule], str | None] | None = None
