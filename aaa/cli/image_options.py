@@ -21,6 +21,12 @@ def images() -> Callable[[F], F]:
         option(
             "--size", "Images: scale and centre-crop them to this, or fold flat rows to it.", metavar="HxW"
         ),
+        option(
+            "--channels",
+            "Images: read files as grey (1) or colour (3).  [default: as saved]",
+            type=int,
+            metavar="N",
+        ),
         option("--path-column", "Images: a table's column of files, by name or position.", metavar="COLUMN"),
     )
 

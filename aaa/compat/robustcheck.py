@@ -10,13 +10,15 @@ from typing import Any
 
 import numpy as np
 
+from aaa.engine.resume import alike
 from aaa.engine.trial import ERROR, FOOLED
 from aaa.errors import AaaError, InputError, some
 from aaa.image.arrays import ImageLayout
 from aaa.image.attacks import ATTACKS
 from aaa.image.data import Images, read_images, to_array
 from aaa.image.distances import distances
-from aaa.image.job import Job, Row, is_blind, plan
+from aaa.image.job import Job, Row, is_blind, plan, to_answers, won_blindly
+from aaa.image.live import UNSTEADY
 from aaa.models.classifier import ImageModel
 from aaa.models.pixels import Pixels
 from aaa.protocol import Goal
@@ -81,6 +83,8 @@ class RobustnessCheck:
         if getattr(attack, "name", None) not in AttackType.__members__:
             raise InputError(f"attack is {attack!r}. Give AttackType.EVOBA, EPSGREEDY or SIMBA.")
         self.model, self.x_test, self.y_test, self.attack = model, x_test, y_test, AttackType[attack.name]
+        if not isinstance(attack_params, Mapping):
+            raise InputError(f"attack_params is {attack_params!r}. Give a dict, or {{}} for the defaults.")
         defaults = DEFAULT_PARAMS[self.attack]
         if unknown := sorted(attack_params.keys() - defaults.keys()):
             _warn(f"{self.attack.name} has no use for {some(unknown)}. It takes {', '.join(defaults)}.")
@@ -93,6 +97,9 @@ class RobustnessCheck:
             answers = classifier(
                 [self.images.pixels[row].tobytes() for row in rows], list(map(self.images.name, rows))
             )
+            again = classifier([each.tobytes() for each in self.images.pixels[:16]])
+        if not alike(to_answers(answers), to_answers(again)):
+            _warn(UNSTEADY)
         self._golds = self.images.golds(answers.classes)
         self._correct: list[int] = np.flatnonzero(answers.predicted == self._golds).tolist()
         self._stats: dict[str, Any] = {}
@@ -101,7 +108,7 @@ class RobustnessCheck:
         _say(f"Accuracy:  {len(self._correct) / len(rows)}")
 
     def run_robustness_check(self) -> dict[str, Any]:
-        images, queries, blind = self.images, {}, 0
+        images, queries, blind, lucky = self.images, {}, 0, 0
         self._stats, self.found = {}, {}
         with self._model.open() as classifier:
             for shard in plan(len(self._correct), images.form.shape):
@@ -116,12 +123,18 @@ class RobustnessCheck:
                     self.found[row.number] = fooled, best
                     queries[row.number] = 1 + outcome.queries
                     blind += is_blind(outcome)
+                    lucky += won_blindly(outcome)
         self._stats = self._summarise(queries)
         if blind:
             _warn(
                 f"The scores are flat, or only labels, on {blind} of the images that were not fooled. "
                 "This does not show that the model is robust. Have predict() give unrounded probabilities "
                 "or logits."
+            )
+        elif lucky:
+            _warn(
+                f"The scores are flat, or only labels, on {lucky} of the fooled images, so the queries and "
+                "distances are too high. Have predict() give unrounded probabilities or logits."
             )
         if blind > self._stats["count_fail"] / 10:
             self._stats["adversarial_accuracy"] = np.nan

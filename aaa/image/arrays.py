@@ -16,7 +16,7 @@ MAX_VALUES = 4_000_000_000
 
 _CHANNELS = (1, 2, 3, 4)
 # No photograph or scan stays below this, but a 4-bit image or a standardised one does.
-_DIMMEST_WHITE = 64
+DIMMEST_WHITE = 64
 _VALUES_AT_ONCE = 4_000_000
 
 
@@ -27,6 +27,7 @@ class ImageLayout:
     layout: str | None = None
     pixel_range: tuple[float, ...] = ()
     size: Any = None
+    channels: int | None = None
     path_column: Column | None = None
     label_column: Column | None = None
     encoding: str = "utf-8"
@@ -39,6 +40,8 @@ class ImageLayout:
         object.__setattr__(self, "pixel_range", numbers(self.pixel_range, "--pixel-range"))
         if self.pixel_range:
             check_range(self.pixel_range, "--pixel-range")
+        if self.channels not in (None, 1, 3):
+            raise InputError(f"--channels is {self.channels!r}. Give 1 for grey or 3 for colour.")
         if self.size is not None:
             sides = numbers(
                 re.sub("[xX]", ",", self.size) if isinstance(self.size, str) else self.size, "--size"
@@ -147,7 +150,7 @@ def _range(source: str, array: Any, given: tuple[float, ...]) -> tuple[float, fl
         return low, high
     if array.dtype.kind == "b" or (array.dtype.kind == "f" and least >= -1e-6 and 1 / 255 < most <= 1 + 1e-6):
         return 0, 1
-    if least >= 0 and _DIMMEST_WHITE <= most <= 255:
+    if least >= 0 and DIMMEST_WHITE <= most <= 255:
         return 0, 255
     raise InputError(
         f"{found}, so black and white are unclear. Give their values, as in --pixel-range 0,255 or "

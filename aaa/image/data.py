@@ -97,7 +97,7 @@ def read_images(data: Any, layout: ImageLayout, *, role: str = "data", labelled:
         return _from_arrays(source, *_read_npz(Path(data), labelled), layout, labelled)
     if isinstance(data, Mapping) and "x" in data:
         return _from_arrays(source, data["x"], data.get("y"), layout, labelled)
-    if isinstance(data, tuple) and len(data) == 2:
+    if _is_pair(data):
         return _from_arrays(source, data[0], data[1], layout, labelled)
     if isinstance(data, list) or (hasattr(data, "ndim") and not hasattr(data, "columns")):
         return _from_arrays(source, data, None, layout, labelled)
@@ -106,7 +106,7 @@ def read_images(data: Any, layout: ImageLayout, *, role: str = "data", labelled:
         paths, labels = list_folder(Path(data), notes, labelled=labelled)
     else:
         paths, labels = list_table(data, layout, notes, labelled=labelled)
-    pixels = read_pictures(source, paths, layout.size, notes)
+    pixels = read_pictures(source, paths, layout, notes)
     # Files have no form of their own, so the flags say what a function is to be given.
     low, high = layout.pixel_range or (0, 255)
     dtype = "uint8" if (low, high) == (0, 255) else "float32"
@@ -119,8 +119,19 @@ def read_images(data: Any, layout: ImageLayout, *, role: str = "data", labelled:
     )
 
 
+def _is_pair(data: Any) -> bool:
+    """A list of two could also be two images, but those have as many axes as each other."""
+    if not isinstance(data, tuple | list) or len(data) != 2:
+        return False
+    return isinstance(data, tuple) or to_array("data", data[0]).ndim > to_array("data", data[1]).ndim
+
+
 def _from_arrays(source: str, x: Any, y: Any, layout: ImageLayout, labelled: bool) -> Images:
     pixels, form, moved = settle(source, to_array(source, x), layout)
+    if layout.channels not in (None, form.shape[2]):
+        raise InputError(
+            f"{source}: is {form.describe()}, and --channels converts only files. Convert the array."
+        )
     notes = [f"rounded the values to 8 bits, by up to {moved:.2f} of a level"] * (moved > _ON_GRID)
     if layout.size not in (None, form.shape[:2]):
         check_size(source, len(pixels), (*layout.size, form.shape[2]))

@@ -1,7 +1,9 @@
 """An image attack with its settings: it turns images into trials, and outcomes into records."""
 
+import gc
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from hashlib import sha1
@@ -26,6 +28,8 @@ from aaa.protocol import GRADIENT, Goal, Help, Probe, Search, Try, Verdict, rand
 SHARD_VALUES, SHARD_ROWS = 2_000_000, 256
 # With this many queries for each different score, the scores are too coarse to steer by.
 _COARSE = 50
+# Fewer equal scores than this may be those of pixels that the model does not look at.
+_FEW = 20
 
 
 class Row(NamedTuple):
@@ -50,6 +54,12 @@ def is_blind(outcome: Outcome) -> bool:
     return outcome.status in (RESISTED, BUDGET) and (coarse or outcome.flat)
 
 
+def won_blindly(outcome: Outcome) -> bool:
+    """The row was fooled, but by chance: until then the scores had hardly moved."""
+    before = (outcome.first_success or 1) - 1
+    return outcome.status == FOOLED and before >= _FEW and outcome.margins - 1 <= max(1, before / _COARSE)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Job:
     name: str
@@ -68,8 +78,9 @@ class Job:
     def run(self, model: Classifier, rows: Sequence[Row]) -> list[Outcome]:
         """An outcome's `best` is the bytes of an image."""
         stuck: set[int] = set()
+        # The engine hashes each image anyway, and 64 bits tell one row's images apart.
         cases = (
-            Case(row.image.tobytes(), row.goal, partial(self._search, row, stuck), digest=_digest)
+            Case(row.image.tobytes(), row.goal, partial(self._search, row, stuck), digest=hash)
             for row in rows
         )
         services: dict[str, Any] = {
@@ -77,7 +88,8 @@ class Job:
             GRADIENT: model.gradients,
         }
         trials = [trial(case, self.budget) for case in cases]
-        outcomes = run_trials(trials, services, time_limit=self.time_limit, remember=False)
+        with _old_objects_spared():
+            outcomes = run_trials(trials, services, time_limit=self.time_limit, remember=False)
         for row, outcome in zip(rows, outcomes, strict=True):
             outcome.flat |= row.number in stuck
         return outcomes
@@ -95,7 +107,7 @@ class Job:
             "adversarial_prediction": classes[outcome.verdict.label] if fooled and outcome.verdict else None,
             "first_success": outcome.first_success,
             "edited": outcome.best is not None,
-            "flat": is_blind(outcome),
+            "flat": is_blind(outcome) or won_blindly(outcome),
             "reason": "" if fooled else outcome.reason,
             "metrics": {} if found is None else distances(row.image, found),
             "seconds": round(outcome.seconds, 6),
@@ -109,7 +121,9 @@ class Job:
         """
         own, shape = row.image.tobytes(), row.image.shape
         # The stream follows the pixels, so an image fares the same wherever it stands in the data.
-        random = random_stream(self.seed, self.name, int.from_bytes(_digest(own)))
+        random = random_stream(
+            self.seed, self.name, int.from_bytes(sha1(own, usedforsecurity=False).digest())
+        )
         image = np.frombuffer(own, np.uint8).reshape(shape)
         search = self.attack.search(ImageTask(image, original, random, self.budget), **self.params)
 
@@ -150,5 +164,16 @@ def _within(freeze: Any, original: Pixels, levels: int, candidate: Any) -> Any:
     return frozen
 
 
-def _digest(image: bytes) -> bytes:
-    return sha1(image, usedforsecurity=False).digest()
+@contextmanager
+def _old_objects_spared() -> Iterator[None]:
+    """A full garbage collection walks through all of torch, which takes as long as thousands of queries."""
+    if gc.get_freeze_count():  # the program manages this itself
+        yield
+        return
+    gc.collect(1)
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.collect()  # or the next shard would spare this one's garbage too
+        gc.unfreeze()

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from aaa.errors import InputError, require
-from aaa.image.arrays import MAX_PIXELS, check_size
+from aaa.image.arrays import DIMMEST_WHITE, MAX_PIXELS, ImageLayout, check_size
 from aaa.models.pixels import Pixels
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
@@ -20,10 +20,8 @@ _GREY = ("1", "L", "LA", "I;16", "I;16B", "I;16L")
 _ORIENTATION, _SIDEWAYS = 0x0112, (5, 6, 7, 8)
 
 
-def read_pictures(
-    source: str, paths: Sequence[Path], size: tuple[int, int] | None, notes: list[str]
-) -> Pixels:
-    sizes, greys = dict[tuple[int, int], Path](), 0
+def read_pictures(source: str, paths: Sequence[Path], layout: ImageLayout, notes: list[str]) -> Pixels:
+    sizes, greys, size = dict[tuple[int, int], Path](), 0, layout.size
     for path in paths:
         with _opened(path) as picture:
             check_size(path, 1, picture.size[::-1])
@@ -31,30 +29,43 @@ def read_pictures(
                 raise InputError(
                     f"{path}: holds 32-bit values. Save the images as .npz, and give --pixel-range."
                 )
-            greys += picture.mode in _GREY
+            greys += _is_grey(picture)
             # Asking a PNG for its orientation would decode it.
             turned = "exif" in picture.info and picture.getexif().get(_ORIENTATION) in _SIDEWAYS
             sizes.setdefault(picture.size if turned else picture.size[::-1], path)
     if size is None and len(sizes) > 1:
         found = " but ".join(f"{path} is {h}x{w}" for (h, w), path in list(sizes.items())[:2])
         raise InputError(f"{source}: {found}. Give one size for all, as in --size 224x224.")
-    shape = (*(size or next(iter(sizes))), 1 if greys == len(paths) else 3)
+    shape = (*(size or next(iter(sizes))), layout.channels or (1 if greys == len(paths) else 3))
     check_size(source, len(paths), shape)
-    if 0 < greys < len(paths):
+    if greys and shape[2] == 3:
         notes.append(f"read {greys:,} of the images, which are grey, as colour")
+    if greys < len(paths) and shape[2] == 1:
+        notes.append(f"read {len(paths) - greys:,} of the images, which are colour, as grey")
     if set(sizes) != {shape[:2]}:
         notes.append(f"scaled and centre-cropped the images to {shape[0]}x{shape[1]}")
     pixels, clear = np.empty((len(paths), *shape), np.uint8), 0
+    peaks = []
     for row, path in enumerate(paths):
         with _opened(path) as picture:
             upright = require("PIL.ImageOps", "images").exif_transpose(picture)
             if upright.mode.startswith("I;16"):
-                upright = require("PIL.Image", "images").fromarray(
-                    (np.array(upright) / 257).round().astype(np.uint8)
-                )
+                deep = np.array(upright)
+                peaks.append(int(deep.max()))
+                upright = require("PIL.Image", "images").fromarray((deep / 257).round().astype(np.uint8))
             if upright.has_transparency_data:
                 clear, upright = clear + 1, upright.convert("RGBA")
+                if [low < high for low, high in upright.getextrema()] == [False, False, False, True]:
+                    raise InputError(
+                        f"{path}: is drawn only in its transparency, so it would be blank. "
+                        "Save it on the background that the model expects."
+                    )
             pixels[row] = _fit(upright.convert("L" if shape[2] == 1 else "RGB"), shape[:2])
+    if peaks and max(peaks) < 257 * DIMMEST_WHITE:
+        raise InputError(
+            f"{source}: the 16-bit files reach only {max(peaks):,} of 65,535, so white is unclear. "
+            "Save the images as .npz, and give its value, as in --pixel-range 0,4095."
+        )
     if clear:
         notes.append(f"left out the transparency of {clear:,} of the images")
     return pixels
@@ -66,6 +77,14 @@ def resize(pixels: Pixels, size: tuple[int, int]) -> Pixels:
     for row, channel in np.ndindex(len(pixels), pixels.shape[3]):
         resized[row, ..., channel] = _fit(image.fromarray(pixels[row, ..., channel]), size)[..., 0]
     return resized
+
+
+def _is_grey(picture: Any) -> bool:
+    """GIF files, and PNG files that have been optimised, hold grey as a palette."""
+    if picture.mode != "P":
+        return picture.mode in _GREY
+    mode, entries = picture.palette.getdata()
+    return bool(mode == "RGB" and entries[0::3] == entries[1::3] == entries[2::3])
 
 
 def _fit(picture: Any, size: tuple[int, ...]) -> Any:

@@ -42,7 +42,7 @@ class ImageAttackResults(AttackReport):
     def inconclusive(self) -> bool:
         """Rows were not fooled only because the search had no scores to follow."""
         survivors = self.attacked - len(self.successes)
-        return survivors > 0 and (self.labels_only or self.tally.totals["flat"] > survivors / 10)
+        return survivors > 0 and (self.labels_only or self._flat_survivors > survivors / 10)
 
     @property
     def adversarial(self) -> Any:
@@ -82,11 +82,16 @@ class ImageAttackResults(AttackReport):
                 f"{verdict if self.inconclusive else 'It would need smaller changes if it were not.'} "
                 "Have the model give probabilities or logits."
             )
-        elif flat := self.tally.totals["flat"]:
+        elif flat := self._flat_survivors:
             yield (
                 f"The scores are flat: on {flat:,.0f} of the rows that were not fooled, they hardly moved, "
                 f"or the gradient was zero. {verdict} If they are one-hot, rounded or saturated, give the "
                 "model's logits. If the gradient is zero, use square."
+            )
+        if self._flat_successes and not self.labels_only:
+            yield (
+                f"The scores are flat on {self._flat_successes:,} of the fooled rows, so the search was "
+                "blind there, and the queries and distances are too high. Give the model's unrounded logits."
             )
 
     @property
@@ -126,6 +131,14 @@ class ImageAttackResults(AttackReport):
             titles=TITLES,
             histograms=[charts.histogram(title, values) for title, values in measured.items() if values],
         )
+
+    @property
+    def _flat_successes(self) -> int:
+        return sum(each.record["flat"] for each in self.successes)
+
+    @property
+    def _flat_survivors(self) -> float:
+        return self.tally.totals["flat"] - self._flat_successes
 
     def _sorted(self, norm: str) -> list[float]:
         return sorted(each.record["metrics"][norm] for each in self.successes)

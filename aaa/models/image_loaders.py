@@ -37,6 +37,7 @@ class Loaders:
     def onnx(self, name: str, target: str, options: ModelOptions) -> Backend:
         from aaa.models.image_onnx import Graph
 
+        self.network.check_stated(self.form)
         graph = Graph(name, target, self.form, self.network)
         return self._backend(name, graph.predict, {ACTIVATIONS: graph.activations})
 
@@ -56,8 +57,13 @@ class Loaders:
         if is_module(model):
             from aaa.models.image_torch import Network
 
+            self.network.check_stated(self.form)
             network = Network(model, self.form, self.network)
-            return self._backend(name, network.predict, network.services)
+            low, high = self.network.model_range or (0, 1)
+            fed = replace(
+                self.form, dtype="floats", low=low, high=high, layout=self.network.model_layout or "chw"
+            )
+            return replace(self, form=fed)._backend(name, network.predict, network.services)
         self.network.refuse(name)
         plain = adapt(name, model, options)
         is_sklearn = type(model).__module__.startswith("sklearn.")

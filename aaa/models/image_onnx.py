@@ -114,6 +114,6 @@ class Graph:
         if not fitting:
             raise InputError(
                 f"{name}: takes images of shape {wanted}, but these are {height}x{width} with {channels} "
-                "channel(s). Prepare them as the model was trained, or resize them with --size."
+                "channel(s). Prepare them as the model was trained, or use --size or --channels."
             )
         return fitting[0]

@@ -96,6 +96,14 @@ class NetworkOptions:
             [(high - low) / 255 / std * np.ones(channels), (low - mean) / std * np.ones(channels)]
         )
 
+    def check_stated(self, form: Form) -> None:
+        """Values below 0 have been prepared for some model, so the default of 0 to 1 would be a guess."""
+        if form.low < 0 and not (self.model_range or self.mean or self.std):
+            raise InputError(
+                f"The images run from {form.low:g} to {form.high:g}. Say what the model takes for black and "
+                f"white: --model-range {form.low:g},{form.high:g} if it takes them as they are."
+            )
+
     def refuse(self, name: str) -> None:
         if given := [key for key, value in vars(self).items() if value]:
             raise InputError(

@@ -160,3 +160,45 @@ def test_archives(tmp_path):
     np.savez(path, x=RAMP, y=np.array([0, None]))
     with pytest.raises(InputError, match="plain arrays"):
         read(path)
+
+
+GREY = np.arange(24, dtype=np.uint8).reshape(4, 6) * 10
+
+
+@pytest.mark.parametrize(
+    ("mode", "name", "channels", "expected"),
+    [("P", "0.png", None, 1), ("L", "0.gif", None, 1), ("RGBA", "0.png", 1, 1), ("L", "0.png", 3, 3)],
+)
+def test_grey_files_in_any_mode(mode, name, channels, expected, tmp_path):
+    (tmp_path / "a").mkdir()
+    Image.fromarray(GREY).convert(mode).save(tmp_path / "a" / name)
+    pixels = read(tmp_path, channels=channels).pixels
+    assert (pixels.shape[3], (pixels == GREY[..., None]).all()) == (expected, True)
+
+
+def test_a_palette_of_colours_stays_in_colour(tmp_path):
+    (tmp_path / "a").mkdir()
+    colours = np.dstack([GREY, GREY[::-1], 0 * GREY])
+    Image.fromarray(colours).quantize().save(tmp_path / "a" / "0.png")
+    assert (read(tmp_path).pixels[0] == colours).all()
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        (GREY.astype(np.uint16) * 16, "reach only 3,680"),
+        (np.dstack([0 * GREY, GREY]), "only in its transparency"),
+    ],
+)
+def test_files_that_would_lose_their_content_are_refused(values, message, tmp_path):
+    (tmp_path / "a").mkdir()
+    Image.fromarray(values).save(tmp_path / "a" / "0.png")
+    with pytest.raises(InputError, match=message):
+        read(tmp_path)
+
+
+def test_a_list_is_a_pair_or_two_images():
+    assert read([RAMP, [3, 4]]).labels == ["3", "4"]
+    assert read_images(list(RAMP), ImageLayout(), labelled=False).pixels.shape == (2, 5, 6, 1)
+    with pytest.raises(InputError, match="converts only files"):
+        read((RAMP, [0, 1]), channels=3)

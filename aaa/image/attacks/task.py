@@ -63,8 +63,8 @@ class ImageAttack:
             if (key := spelt.replace("-", "_")) not in values:
                 known = f"It has {some(values)}." if values else "It has none."
                 raise InputError(f"{name} has no parameter {excerpt(spelt)}. {known}")
-            numeric = isinstance(values[key], int | float) or key == "steps"
-            values[key] = _number(key, value, values[key]) if numeric and value is not None else value
+            numeric = isinstance(values[key], int | float) or (key == "steps" and value is not None)
+            values[key] = _number(key, value, values[key]) if numeric else value
         return values
 
 
