@@ -90,6 +90,11 @@ class LiveRun:
         job = self.job
         if job.attack.learning and not job.rules:
             job = replace(job, rules=self._learn(victim, found, folder, journal, earlier, notes))
+        if not all(job.rules):
+            warnings.append(
+                f"{job.name} learnt no rule for some or all rows, which count as not fooled, untried. "
+                "Give it more rows to learn from with --train."
+            )
         job = for_labels(job, self.data, found.classes, self.target, warnings)
         rows = self._within_limit(victim, goals, found.answers)
         return run_shards(

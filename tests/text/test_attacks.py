@@ -351,3 +351,11 @@ def test_plug_ins(workspace, tmp_path, monkeypatch, rows_in):
         == 0
     )
     assert {row["metrics"]["three"] for row in rows_in("out") if row["metrics"]} == {3}
+
+
+def test_checklist_combines_changes_for_a_model_that_gives_only_labels(english):
+    def model(texts):
+        return ["yes" if "John" in text or "Paris" in text else "no" for text in texts]
+
+    data = {"text": ["John went to Paris."], "label": ["yes"]}
+    assert aaa.attack(data, "checklist", model, classes=("no", "yes")).statuses["fooled"] == 1

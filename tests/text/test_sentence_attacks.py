@@ -183,6 +183,12 @@ def test_sea_mines_filters_and_selects_rules_for_unseen_text(english, helper, cl
     assert [row["adversarial"] for row in rows_in("again")] == expected
 
 
+def test_learning_nothing_is_named_as_the_cause_of_a_low_rate(english):
+    data = {"text": ["A film", "A story"], "label": [1, 1]}
+    results = aaa.attack(data, "sea", lambda texts: [0.9] * len(texts), constraints=False)
+    assert any("sea learnt no rule" in warning for warning in results.warnings)
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [

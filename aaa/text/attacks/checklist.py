@@ -48,13 +48,15 @@ def checklist(task: Task) -> Search:
         groups[word.text].append(index)
     edits: Edits = {}
     margin = task.original.margin
+    # Bare labels cannot show which change helps, so then every change is kept.
+    blind = task.original.score == margin == 0
     for group in groups.values():
         if len(edits) + len(group) <= task.max_words:
             trials = [edits | dict.fromkeys(group, option) for option in found[group[0]][1]]
             for trial, verdict in zip(trials, (yield Try(map(sites.edited, trials))), strict=True):
                 if verdict.fooled:
                     return sites.edited(trial)
-                if verdict.margin > margin:
+                if verdict.margin > margin or (blind and not verdict.refused):
                     edits, margin = trial, verdict.margin
     return None
 
