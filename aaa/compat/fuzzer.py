@@ -11,7 +11,7 @@ from aaa.errors import InputError, some
 from aaa.image.arrays import MAX_VALUES
 from aaa.image.config import GRADIENT_METHODS, read_config
 from aaa.image.fuzzer import Loop, Setup
-from aaa.image.fuzzing import find_seeds, usable
+from aaa.image.fuzzing import MASKED, find_seeds, usable
 from aaa.image.lineage import Limits
 
 
@@ -83,6 +83,8 @@ class Fuzzer:
                 "max_change.",
                 stacklevel=2,
             )
+        if model.zero_gradients:
+            warnings.warn(MASKED, stacklevel=2)
         self.ancestry = [(each.row, [step._asdict() for step in each.steps]) for each in mutants]
         attacks = [
             each.failed for each, name in zip(run.tested, methods, strict=True) if name in GRADIENT_METHODS

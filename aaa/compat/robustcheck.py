@@ -136,6 +136,13 @@ class RobustnessCheck:
                 f"The scores are flat, or only labels, on {lucky} of the fooled images, so the queries and "
                 "distances are too high. Have predict() give unrounded probabilities or logits."
             )
+        defaults = DEFAULT_PARAMS[AttackType.SIMBA]
+        untuned = all(self.attack_params.get(key) == defaults[key] for key in ("epsilon", "steps"))
+        if self.attack is AttackType.SIMBA and untuned and self._stats["count_fail"] and not blind:
+            _warn(
+                "SimBA's default, 100 steps of 0.1, is too weak to show that a model is robust. "
+                "Try an epsilon of 1 and 1,000 steps."
+            )
         if blind > self._stats["count_fail"] / 10:
             self._stats["adversarial_accuracy"] = np.nan
         return self.get_stats()

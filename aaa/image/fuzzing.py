@@ -28,6 +28,10 @@ from aaa.report.attacks import signature
 
 DEFAULT_BUDGET, MAX_BUDGET = 2_000, 1_000_000
 _SCREENED_ROWS = 256
+MASKED = (
+    "Some gradients were zero, so FGSM, PGD and MDIIM had nothing to follow there. That does not show that "
+    "the model is robust to them. If it ends in a softmax, give its logits."
+)
 
 
 def fuzz(
@@ -119,7 +123,7 @@ def fuzz(
         signature=signature(settings),
         seconds=time.perf_counter() - started,
         notes=notes,
-        cautions=[UNSTEADY] * (not steady),
+        cautions=[UNSTEADY] * (not steady) + [MASKED] * bool(classifier.zero_gradients),
     )
     if out is not None:
         results.save(Path(out))

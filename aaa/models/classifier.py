@@ -75,6 +75,7 @@ class Classifier:
     def __init__(self, name: str, backend: Backend, model: ImageModel) -> None:
         self.name, self._backend, self._model = name, backend, model
         self.scorer = Scorer(name, backend, model.options, "image")
+        self.zero_gradients = 0
 
     def __call__(self, images: Sequence[bytes], names: Sequence[str] = ()) -> Answers:
         rows = self.scorer.raw(list(images))
@@ -99,6 +100,7 @@ class Classifier:
             raise AaaError(
                 f"{self.name}: its gradient is not finite. Choose an attack that needs only scores."
             )
+        self.zero_gradients += sum(not each.any() for each in slopes)
         return slopes
 
     def activations(self, images: Sequence[bytes]) -> Activations:

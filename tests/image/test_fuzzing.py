@@ -127,3 +127,13 @@ def test_lenet(shared, lenet):
     assert short.coverage["kmnc"] >= 0.55
     runs = fuzz((x[:100], y[:100]), lenet, train, budget=1000).runs
     assert runs["guided"]["kmnc"] > runs["unguided"]["kmnc"]
+
+
+def test_zero_gradients_bring_a_warning(data, linear):
+    from aaa.compat import Fuzzer, NeuronCoverage
+
+    assert "gradients were zero" not in " ".join(fuzz(data, linear, budget=5, mutations=["PGD"]).warnings)
+    linear.gradient = lambda images, labels: np.zeros(images.shape)
+    assert "gradients were zero" in " ".join(fuzz(data, linear, budget=5, mutations=["PGD"]).warnings)
+    with pytest.warns(UserWarning, match="gradients were zero"):
+        Fuzzer(linear).fuzzing(["PGD"], list(zip(*data, strict=True)), NeuronCoverage(linear), max_iters=1)

@@ -84,3 +84,9 @@ def test_a_missing_parameter_is_refused(few, lenet):
         attack_images(few, "pgd", lenet, params={"epsilon": None})
     with pytest.raises(InputError, match="attack_params is None"):
         RobustnessCheck(Plain(lenet), *few, AttackType.EVOBA, None)
+
+
+def test_simba_s_weak_defaults_bring_a_warning(few, lenet):
+    check = RobustnessCheck(Plain(lenet), *few, AttackType.SIMBA, {"pixel_space_max": 255})
+    with pytest.warns(UserWarning, match="too weak"):
+        assert check.run_robustness_check()["count_succ"] == 0
