@@ -44,6 +44,8 @@ def evaluate(
     """
     if out is not None:
         remove_results(Path(out))
+    if helpers and not metrics:
+        raise InputError("--helper names the model of a --metric. Give one too, or leave it out.")
     reading = Reading(threshold=threshold, prediction_column=prediction_column, encoding=encoding)
     asked = find_challenges(answers, challenges)
     answered = collect(answer_sources(answers, asked), asked, reading)

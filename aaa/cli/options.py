@@ -183,7 +183,7 @@ def model(*, required: bool = True) -> Callable[[F], F]:
         ),
         option("--multi-label", "Each class has a sigmoid of its own.", is_flag=True),
         option("--timeout", "Seconds allowed for one call.", default=300.0),
-        option("--batch-size", "The most texts in one call.", type=int),
+        option("--batch-size", "The most inputs in one call.", type=int),
         option(
             "--header-env", "For a URL: the environment variable that holds an HTTP header.", metavar="NAME"
         ),

@@ -49,7 +49,7 @@ def _predictor(name: str, model: Any, options: ModelOptions) -> Backend:
     if not callable(predict):
         raise InputError(
             f"{name}: is a {type(model).__name__}, which cannot predict. "
-            "Give a function of a list of texts, or an object with predict_proba or predict."
+            "Give a function of a batch of inputs, or an object with predict_proba or predict."
         )
     return Backend(predict, traits)
 

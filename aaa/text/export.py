@@ -4,6 +4,7 @@ from pathlib import Path
 
 from aaa.errors import InputError
 from aaa.files.atomic import replace_files
+from aaa.files.posts import BREAK
 from aaa.text.results import AttackResults
 
 _FORMATS = (".tsv", ".csv", ".jsonl")
@@ -22,7 +23,7 @@ def write_training_rows(path: Path, results: AttackResults) -> int:
     table, suffix, header = results.training_rows, path.suffix.lower(), any(results.column_names.values())
     if suffix == ".tsv":
         rows = [*[table.columns] * header, *table.itertuples(index=False)]
-        text = "".join("\t".join(row) + "\n" for row in rows)
+        text = "".join("\t".join(BREAK.sub(" ", cell) for cell in row) + "\n" for row in rows)
     elif suffix == ".csv":
         text = table.to_csv(index=False, header=header, lineterminator="\n")
     else:

@@ -14,7 +14,7 @@ from aaa.protocol import GRADIENT, SWAPS, TRIGGERS
 from aaa.text.attacks.gradients import Focus
 from aaa.text.rows import PAIR
 
-_BATCH, _SHORTLIST = 64, 300
+_BATCH, _SHORTLIST = 64, 1000
 
 
 def offered(scorer: Scorer) -> list[str]:

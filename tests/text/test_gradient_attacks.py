@@ -184,10 +184,12 @@ def opinions():
 WEIGHTS = {
     "good": 2,
     "bad": -2,
-    "table": -1,
+    "desk": -1,
     "window": 1,
     "not": -3,
     "terrible": -1.5,
+    "agony": -1.5,
+    "excel": 1.5,
     "wonderful": 1.5,
     "the": 0,
 }
@@ -200,10 +202,10 @@ def test_uat_learns_triggers_that_carry_no_label_and_applies_them_to_other_rows(
     data = {"text": ["good story", "bad story"], "label": [1, 0]}
     results = aaa.attack(data, "uat", bag(WEIGHTS), train=opinions, out=tmp_path)
     assert list(results.rows.adversarial) == [
-        "table table table good story",
+        "desk desk desk good story",
         "window window window bad story",
     ]
-    assert "1 -> table table table    # fooled 20 of 20" in (tmp_path / "rules.txt").read_text()
+    assert "1 -> desk desk desk    # fooled 20 of 20" in (tmp_path / "rules.txt").read_text()
 
     def labels(texts):
         return bag(WEIGHTS).get_prob(texts).argmax(axis=1)

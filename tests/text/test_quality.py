@@ -179,3 +179,4 @@ def test_eval_measures_the_successes_of_attack_files(cli, answered, challenges, 
     assert float(cells["viper_gated_success_rate"]) < float(cells["viper_success_rate"])
     assert "Gated is the success rate" in result.stdout
     assert "Within the gates" in Path(answered, "report.html").read_text()
+    assert cli("eval", "--answers", answered, "--helper", "grammar=harper").exit_code == 2

@@ -1,8 +1,8 @@
 """An approximation of universal adversarial triggers (Wallace et al., EMNLP 2019).
 
 For each class it learns three words that, put before any text, move the model off that class.
-Departures: the search is greedy, not a beam; and in place of the paper's sentiment lexicon, it bans the words
-that the training labels or the encoder tie to a verdict, since such a trigger would change the true label.
+Departures: the search is greedy, not a beam; and in place of the paper's sentiment lexicon, it keeps to nouns that
+neither the training labels nor the encoder tie to a verdict, which would change the true label.
 """
 
 from collections import Counter
@@ -13,12 +13,13 @@ from aaa.protocol import SIMILARITY, TRIGGERS, Help, Probe, Search, Try, Verdict
 from aaa.text.attacks.gradients import Focus
 from aaa.text.attacks.study import Study
 from aaa.text.document import Rule, Task, editable_words
+from aaa.text.substitutes import wordnet
 
 LENGTH, SWEEPS, BATCH, TRIED = 3, 3, 12, 8
 # A word carries a label if one class has it this many times as often as the others do.
 MAX_SKEW = 2.0
 # Or if, on average, it is this much nearer to one word of these pairs than to the other.
-MAX_LEANING = 0.04
+MAX_LEANING = 0.03
 _POLES = (
     ("good", "bad"),
     ("wonderful", "terrible"),
@@ -26,6 +27,10 @@ _POLES = (
     ("exciting", "boring"),
     ("clever", "stupid"),
     ("success", "failure"),
+    ("improve", "damage"),
+    ("support", "attack"),
+    ("pleasure", "suffering"),
+    ("excellent", "worthless"),
 )
 
 
@@ -79,7 +84,8 @@ def _proposer(focuses: Sequence[Focus], telling: Callable[[str], bool]) -> Calla
         [ranked] = yield Help(TRIGGERS, [focuses])
         words = [word for word in ranked if not telling(word) and not task.language.reverses("the", word)]
         if task.constrained:
-            words = [word for word in words if task.language.is_word(word)]
+            # Praise and blame are mostly in adjectives and verbs, and the encoder misses some of it.
+            words = [word for word in words if {pos for pos, _ in wordnet.lemmas(word)} == {"n"}][: 8 * TRIED]
             cosines = iter(
                 (yield Help(SIMILARITY, [(word, pole) for word in words for pair in _POLES for pole in pair]))
             )
