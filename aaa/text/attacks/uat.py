@@ -1,8 +1,8 @@
 """An approximation of universal adversarial triggers (Wallace et al., EMNLP 2019).
 
 For each class it learns three words that, put before any text, move the model off that class.
-Departures: the search is greedy, not a beam; and in place of the paper's sentiment lexicon, it keeps to nouns that
-neither the training labels nor the encoder tie to a verdict, which would change the true label.
+Departures: the search is greedy, not a beam. In place of the paper's sentiment lexicon, it keeps to nouns
+that neither the training labels nor the encoder tie to a verdict, which would change the true label.
 """
 
 from collections import Counter
