@@ -87,8 +87,8 @@ class Job:
             MODEL: lambda images: to_answers(model(images)),
             GRADIENT: model.gradients,
         }
-        trials = [trial(case, self.budget) for case in cases]
         with _old_objects_spared():
+            trials = [trial(case, self.budget) for case in cases]
             outcomes = run_trials(trials, services, time_limit=self.time_limit, remember=False)
         for row, outcome in zip(rows, outcomes, strict=True):
             outcome.flat |= row.number in stuck

@@ -40,7 +40,7 @@ def test_every_form_gives_the_same_images_and_they_still_fool(few, lenet, shared
         (((x / 255 - 0.5) * 2, y), lenet, {"pixel_range": "-1,1", "model_range": "0,1"}),
         (folder_of(x, y), onnx, {}),
     ]
-    saved = []
+    saved, frozen = [], gc.get_freeze_count()
     for data, model, options in runs:
         results = attack_images(data, "frugal-pixels", model, out=tmp_path / "out", **options)
         images = np.array([Image.open(tmp_path / "out" / "adversarial" / f"{row}.png") for row in range(4)])
@@ -48,7 +48,7 @@ def test_every_form_gives_the_same_images_and_they_still_fool(few, lenet, shared
         assert results.warnings == []
         saved.append((images.tobytes(), results.queries, results.metrics))
     assert saved == saved[:1] * len(runs)
-    assert gc.get_freeze_count() == 0
+    assert gc.get_freeze_count() <= frozen
 
 
 def test_prepared_values_do_not_reach_a_network_in_another_range(few, lenet, shared):
