@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import mean, median
 from typing import Any
 
-from benchmarks.measure import ROOT, run, verdict
+from benchmarks.measure import ROOT, VERDICTS, run, verdict
 
 SPEED_UPS = {"simba": 8, "evoba": 1.5, "epsilon-greedy": None}
 # RobustCheck's mean queries on these digits. It counts the unchanged image, and `aaa attack` does not.
@@ -164,6 +164,7 @@ def main() -> None:
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
     for name in given.only.split(","):
         parts[name](given.folder.resolve(), given.peer)
+    sys.exit(not all(VERDICTS))
 
 
 if __name__ == "__main__":

@@ -61,7 +61,9 @@ def attack(data: Path, out: Path, name: str, constraints: bool) -> list[dict[str
         flags += ["--timeout", 3600, "--out", folder, *["--no-constraints"] * (not constraints)]
         if ATTACKS[name].substitutes == "counter-fitted":
             flags += "--substitutes", f"counter-fitted:{data / 'counterfitted_neighbors.json'}"
-        if ATTACKS[name].learning:
+        # The model is so sure of its own training rows that few paraphrases fool it there. So sea learns from
+        # each half of the validation rows for the other.
+        if name == "uat":
             flags += "--train", data / "sst2_train_sample.tsv"
         folder.mkdir(parents=True, exist_ok=True)
         run(("-m", "aaa", "attack", data / "sst2_validation.tsv", *flags), folder)

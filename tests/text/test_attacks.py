@@ -250,6 +250,19 @@ def test_frugal_spends_less_than_pwws(toy, reviews):
     assert frugal.statuses["fooled"] >= 0.97 * pwws.statuses["fooled"]
 
 
+@pytest.mark.parametrize("name", ["genetic", "sememe-pso", "fd"])
+def test_a_search_that_piles_up_swaps_changes_at_most_a_fifth_of_the_words(english, name):
+    text, seen = "the big film tells a long story about a small child who buys an old car in the city", []
+
+    def model(texts):
+        return [0.9 - 0.01 * len(set(other.split()) - set(text.split())) for other in texts]
+
+    aaa.attack(
+        {"text": [text], "label": [1]}, name, WithGradients(recording(model, seen)), substitutes="wordnet"
+    )
+    assert max(sum(map(str.__ne__, other.split(), text.split())) for other in seen) == 4
+
+
 def test_the_greedy_deepwordbug_finds_the_one_kind_of_typo_that_works():
     data = {"text": [f"charming {number}" for number in range(12)], "label": [1] * 12}
     rates = [

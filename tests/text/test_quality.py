@@ -33,6 +33,18 @@ def test_each_default_gate_tells_a_fair_edit_from_an_unfair_one(helper, name, be
     assert [gate.passes(value) for value in values[:3]] == [True, True, False]
 
 
+def test_a_moved_clause_still_fits(helper):
+    [value] = helper("word_fit")(
+        [
+            (
+                "We left the party early because it rained all night.",
+                "Because it rained all night, we left the party early.",
+            )
+        ]
+    )
+    assert value > quality.MEASURES["word_fit"][0]
+
+
 def test_perplexity_is_the_model_s_own_loss_whatever_the_batch(helper, small):
     from aaa.text.helpers.networks import load_network
 

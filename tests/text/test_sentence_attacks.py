@@ -39,6 +39,12 @@ def test_scpn_parses_a_long_text_in_short_passages_and_rewrites_them_in_place(en
     assert (start + "Because it rained, we left." in texts, max(lengths) <= 300) == (True, True)
 
 
+def test_scpn_strands_no_contraction_and_repeats_no_frame(english, asked):
+    texts = asked("it 's a fine film .", "scpn", constraints=False)
+    assert texts
+    assert not [text for text in texts if text.endswith("'s .") or text.count("the fact") > 1]
+
+
 @pytest.fixture
 def proposing(monkeypatch):
     """The options for a paraphraser that gives these texts."""

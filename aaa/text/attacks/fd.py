@@ -1,19 +1,22 @@
 """An approximation of Papernot et al.'s forward-derivative attack (MILCOM 2016).
 
 Each word in turn, at random, becomes the substitute whose change of vector best matches the gradient's
-signs. Departure: the paper searches the whole vocabulary, which keeps no meaning.
+signs. Departures: the paper searches the whole vocabulary, which keeps no meaning, and keeps every swap.
 """
 
 from aaa.protocol import Search, Try
 from aaa.text.attacks.gradients import swaps
-from aaa.text.attacks.search import Edits, replaceable
+from aaa.text.attacks.search import Edits, capped, replaceable
 from aaa.text.document import Task
 
 ROUNDS, SWEEPS = 100, 2
+# The words are taken in no useful order, so without a limit it rewrites most of them.
+MAX_SHARE = 0.2
 
 
 def fd(task: Task) -> Search:
-    indexes = replaceable(task)
+    task = capped(task, MAX_SHARE) if task.constrained else task
+    indexes, margin = replaceable(task), task.original.margin
     order = task.random.sample(indexes, min(ROUNDS, len(indexes)))
     edits: Edits = {}
     for index in (order * SWEEPS)[:ROUNDS]:
@@ -26,6 +29,6 @@ def fd(task: Task) -> Search:
             [verdict] = yield Try([text := task.edited(edits | {index: best.word})])
             if verdict.fooled:
                 return text
-            if not verdict.refused:
-                edits[index] = best.word
+            if verdict.margin > margin:
+                edits[index], margin = best.word, verdict.margin
     return None

@@ -5,15 +5,18 @@ filters the substitutes only with --require word_fit.
 """
 
 from aaa.protocol import Search, Try, Verdict
-from aaa.text.attacks.search import Edits, replaceable
+from aaa.text.attacks.search import Edits, capped, replaceable
 from aaa.text.document import Task
 
 POPULATION, GENERATIONS, OPTIONS = 10, 20, 4
+# Changes pile up over the generations, and past this share of the words little of the meaning is left.
+MAX_SHARE = 0.2
 
 Member = tuple[Edits, Verdict]
 
 
 def genetic(task: Task) -> Search:
+    task = capped(task, MAX_SHARE) if task.constrained else task
     indexes, random = replaceable(task), task.random
     if not indexes:
         return None

@@ -5,12 +5,9 @@ Encoder, and are stricter. BERT-ATTACK's sub-word combinations come from a bound
 pieces' probabilities, and must be in the dictionary. BAE is the variant that replaces or inserts.
 """
 
-from dataclasses import replace
-from math import ceil
-
 from aaa.protocol import Search
 from aaa.text.attacks.proposals import masked, same_meaning, unmasked
-from aaa.text.attacks.search import Edits, greedy_asking, rank
+from aaa.text.attacks.search import Edits, capped, greedy_asking, rank
 from aaa.text.document import Task
 
 MAX_SHARE = 0.4
@@ -23,7 +20,7 @@ def bert_attack(task: Task) -> Search:
         return (yield from same_meaning(task, (yield from unmasked(task, [index]))))[index]
 
     order = yield from rank(task, range(len(task.words)))
-    return (yield from greedy_asking(_capped(task), order, options))
+    return (yield from greedy_asking(capped(task, MAX_SHARE), order, options))
 
 
 def bae(task: Task) -> Search:
@@ -32,9 +29,4 @@ def bae(task: Task) -> Search:
         return (yield from same_meaning(task, {index: replacements}, {index: insertions}))[index]
 
     order = yield from rank(task, range(len(task.words)), blank="")
-    return (yield from greedy_asking(_capped(task), order, options))
-
-
-def _capped(task: Task) -> Task:
-    words = len(list(task.language.words(task.text)))
-    return replace(task, max_words=min(task.max_words, ceil(MAX_SHARE * words)))
+    return (yield from greedy_asking(capped(task, MAX_SHARE), order, options))

@@ -55,6 +55,8 @@ def masked(task: Task, edits: Mapping[int, str], index: int) -> Search:
     before, after = around(text, *task.span(edits, index), PASSAGE // 2)
     places = [(len(before), len(before) + len(word)), (len(before), len(before))]
     [[instead], [first]] = yield Help(MASKED, [(before + word + after, (place,), True) for place in places])
+    # Saying the word before once more is no sentence, but passes every check of meaning.
+    first = [other for other in first if not (task.constrained and before.lower().split()[-1:] == [other])]
     # A capital that only marks the start of the sentence would be left in the middle.
     added = [
         other + task.language.space + word for other in _allowed(task, index, first) if not word[0].isupper()

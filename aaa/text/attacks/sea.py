@@ -21,7 +21,8 @@ from aaa.text.document import Rule, Task
 MINED, PARAPHRASES, SUBSTITUTES = 150, 30, 4
 # Rules to test, the rows for each, and the rules to keep.
 TESTED, USES, RULES = 300, 20, 50
-MIN_FLIPS, MIN_FAITHFUL = 2, 0.9
+# A rule must match this many rows, and this share of its uses must keep the meaning.
+MIN_USES, MIN_FAITHFUL = 2, 0.9
 # Places in one row at which a rule is tried.
 PLACES = 10
 
@@ -50,7 +51,7 @@ def learn_rules(study: Study) -> list[Rule]:
     uses: dict[Rule, dict[str, str]] = {}
     for rule in sorted(mined, key=lambda rule: (-mined[rule], len(rule.left.split())))[:TESTED]:
         matches = ((text, new) for text, each in tagged.items() for new in islice(each.applied(rule), 1))
-        if len(found := dict(islice(matches, USES))) >= MIN_FLIPS:
+        if len(found := dict(islice(matches, USES))) >= MIN_USES:
             uses[rule] = found
 
     def test(task: Task) -> Search:
@@ -67,7 +68,7 @@ def learn_rules(study: Study) -> list[Rule]:
     }
     return [
         rule._replace(comment=f"fooled {len(flipped[rule])} of {len(uses[rule])} training rows")
-        for rule in _covering({rule: texts for rule, texts in flipped.items() if len(texts) >= MIN_FLIPS})
+        for rule in _covering(flipped)
     ]
 
 
@@ -82,7 +83,7 @@ def _edits(task: Task, rows: Counter[str]) -> Iterator[str]:
     yield from (text[:-1] + mark for mark in _MARKS.get(text[-1:], ()))
     # A rule about a rare word would seldom apply again.
     for index in sorted(range(len(task.words)), key=lambda index: -rows[task.words[index].text.lower()]):
-        if rows[task.words[index].text.lower()] >= MIN_FLIPS:
+        if rows[task.words[index].text.lower()] >= MIN_USES:
             yield from (task.edited({index: word}) for word in task.substitutes(index)[:SUBSTITUTES])
 
 

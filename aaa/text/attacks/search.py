@@ -1,6 +1,8 @@
 """Steps that several attacks share. Use them with `yield from`."""
 
 from collections.abc import Callable, Generator, Iterable, Sequence
+from dataclasses import replace
+from math import ceil
 
 from aaa.protocol import Probe, Search, Try, Verdict
 from aaa.text.document import BLANK, Task
@@ -12,6 +14,12 @@ _BLOCKS = 16
 
 def replaceable(task: Task) -> list[int]:
     return [index for index in range(len(task.words)) if task.substitutes(index)]
+
+
+def capped(task: Task, share: float) -> Task:
+    """The task, with at most this share of the text's words to change. Two are always allowed."""
+    words = len(list(task.language.words(task.text)))
+    return replace(task, max_words=min(task.max_words, max(2, ceil(share * words))))
 
 
 def shortlist(

@@ -7,14 +7,17 @@ it is given a HowNet file.
 from math import exp
 
 from aaa.protocol import Search, Try
-from aaa.text.attacks.search import Edits, replaceable
+from aaa.text.attacks.search import Edits, capped, replaceable
 from aaa.text.document import Task
 
 PARTICLES, ROUNDS, TOP_SPEED = 20, 40, 3.0
 LOW, HIGH = 0.2, 0.8
+# Changes pile up over the rounds, and past this share of the words little of the meaning is left.
+MAX_SHARE = 0.2
 
 
 def sememe_pso(task: Task) -> Search:
+    task = capped(task, MAX_SHARE) if task.constrained else task
     indexes, random = replaceable(task), task.random
     if not indexes:
         return None

@@ -46,7 +46,8 @@ class _Sentence:
         if self.subject is not None:
             yield from self.moved_adjuncts(self.subject)
             yield from self.conceded()
-            yield ["the fact is that", *self.body]
+            if not self.render(self.body).lower().startswith("the fact is"):
+                yield ["the fact is that", *self.body]
             if self.child(self.root, "aux", "auxpass", "neg", "conj", "ccomp") is None:
                 yield from self.clefts(self.subject)
                 yield from self.passive(self.subject)
@@ -121,7 +122,12 @@ class _Sentence:
         if node.pos != "PRON":
             yield ["it is", *phrase, "that", *self.without(phrase)]
         focus = self.child(self.root, "dobj", "attr", "acomp")
-        if focus is not None and (part := self.trimmed(self.subtree(focus))):
+        # A contracted verb cannot end its clause.
+        if (
+            focus is not None
+            and self.word(self.root).isalpha()
+            and (part := self.trimmed(self.subtree(focus)))
+        ):
             yield ["what", *self.without(part), "is", *part]
             yield [*part, "is what", *self.without(part)]
 

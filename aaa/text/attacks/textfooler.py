@@ -1,6 +1,6 @@
 """An approximation of TextFooler (Jin et al., AAAI 2020).
 
-Departures: MiniLM stands in for the Universal Sentence Encoder, with a threshold of our own; the default
+Departures: MiniLM stands in for the Universal Sentence Encoder, with thresholds of our own; the default
 table has 8 neighbours a word, not 50; and candidates are filtered before the model sees them.
 """
 
@@ -19,6 +19,11 @@ def textfooler(task: Task) -> Search:
         (word, start, end), options = task.words[index], task.substitutes(index)
         if not task.constrained:
             return options
+        # One wrong word hardly moves a whole phrase, so the words themselves must be near too.
+        near = yield Help(SIMILARITY, [(word, option) for option in options])
+        options = [
+            option for option, cosine in zip(options, near, strict=True) if cosine >= task.language.near
+        ]
         before, after = task.text[max(0, start - _WINDOW) : start], task.text[end : end + _WINDOW]
         pairs = [(before + word + after, before + option + after) for option in options]
         cosines = dict(zip(options, (yield Help(SIMILARITY, pairs)), strict=True))

@@ -45,7 +45,9 @@ def word_fit(name: str) -> Service:
 
         def stretch(side: int, first: int, stop: int) -> float:
             chosen = words[side][first : stop + 1]
-            return both[side].between(chosen[0].start(), chosen[-1].end()) if chosen else 0
+            total = both[side].between(chosen[0].start(), chosen[-1].end()) if chosen else 0
+            # A longer change is scaled to the two words of a swap, or moving a clause could never fit.
+            return total / max(1, len(chosen) / 2)
 
         steps = Levenshtein.opcodes(*([word[0] for word in side] for side in words))
         return min(
