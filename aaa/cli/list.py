@@ -22,7 +22,9 @@ def command() -> None:
     show(
         table([["Attack", "Level", "Needs", "Languages", "Extras", "What it does"], *rows], "<<<<<<", width())
     )
-    extras = [f"{each.name} text needs the extra {each.extra}" for each in map(find_language, codes()) if each.extra]
+    extras = [
+        f"{each.name} text needs the extra {each.extra}" for each in map(find_language, codes()) if each.extra
+    ]
     show(
         "\n"
         + wrap(

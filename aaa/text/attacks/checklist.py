@@ -78,7 +78,9 @@ def _sites(task: Task, nodes: Sequence[Node]) -> Iterator[tuple[Word, Sequence[s
     for before, node, after in zip([None, *nodes], nodes, [*nodes[1:], None], strict=False):
         name = text[node.start : node.end]
         names = _LISTED.get(name.lower())
-        first, last = (not other or other.entity != node.entity for other in (before, after))
+        last = not after or after.entity != node.entity
+        # The tagger takes many a surname for a place, so one counts only after a preposition.
+        placed = before and before.pos == "ADP"
         if (
             not names
             and node.pos == "PROPN"
@@ -87,7 +89,7 @@ def _sites(task: Task, nodes: Sequence[Node]) -> Iterator[tuple[Word, Sequence[s
             and (name.istitle() or not task.language.is_word(name))
         ):
             names = (
-                _SURNAMES if node.entity == "PERSON" else _CITIES if node.entity == "GPE" and first else None
+                _SURNAMES if node.entity == "PERSON" else _CITIES if node.entity == "GPE" and placed else None
             )
         if names:
             case = str.lower if name.islower() else str.upper if name.isupper() else str
