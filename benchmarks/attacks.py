@@ -90,7 +90,7 @@ class Bench:
 
     def chinese(self) -> Iterator[tuple[str, bool]]:
         runs: list[tuple[str, dict[str, Any]]] = [
-            (name, {}) for name in ("deepwordbug", "bad-characters", "pwws", "bae")
+            (name, {}) for name in ("deepwordbug", "bad-characters", "pwws")
         ]
         runs += [("pwws", {"substitutes": source}) for source in ("homophones", "look-alikes")]
         rates = [
