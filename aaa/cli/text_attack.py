@@ -75,18 +75,16 @@ def run(file: str, out: Path, no_constraints: bool = False, **given: Any) -> Non
         show(str(waiting))
         raise click.exceptions.Exit(waiting.exit_code) from None
     note(*results.notes)
-    parts = [results]
     if isinstance(results, CombinedResults):
-        parts = results.compared
         _show_several(results)
     else:
         _show(results)
     show("\nRows: " + ", ".join(f"{count:,} {status}" for status, count in results.statuses.items() if count))
     show(results.signature)
     warn(results.warnings)
-    each = ", and to a folder there for each attack" * (len(parts) > 1)
+    each = ", and to a folder there for each attack" * (len(results.compared) > 1)
     note(f"Wrote rows.jsonl, results.tsv, report.json and report.html to {out}{each}")
-    if any(part.statuses["error"] for part in parts):
+    if any(part.statuses["error"] for part in results.compared):
         raise click.exceptions.Exit(1)
 
 
@@ -127,11 +125,11 @@ def _show_several(results: "CombinedResults") -> None:
     rows = [
         [
             each.attack,
-            each.columns()["success_rate"],
+            cells["success_rate"],
             interval(each.success_rate) if each.success_rate else "-",
-            *(each.columns().get(key, "-") for key in columns.values()),
+            *(cells.get(key, "-") for key in columns.values()),
         ]
-        for each in results.compared
+        for each, cells in ((each, each.columns()) for each in results.compared)
     ]
     show(
         "\n"

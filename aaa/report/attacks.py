@@ -135,10 +135,14 @@ class AttackReport:
         """A DataFrame with a row for each line of rows.jsonl."""
         import pandas as pd
 
+        return pd.json_normalize(list(self.records()))
+
+    def records(self) -> Iterator[Record]:
         if not isinstance(self.source, Path):
-            return pd.json_normalize(self.source)
+            yield from self.source
+            return
         with self.source.open(encoding="utf-8") as lines:
-            return pd.json_normalize(list(map(json.loads, lines)))
+            yield from map(json.loads, lines)
 
     def columns(self) -> dict[str, str]:
         """The cells of results.tsv."""

@@ -7,10 +7,8 @@ from typing import Any
 
 from aaa.engine.shards import Record
 from aaa.engine.trial import BUDGET, ERROR, FOOLED, RESISTED, SKIPPED
-from aaa.report import page
 from aaa.report.saving import write_results
-from aaa.text.metrics import diff
-from aaa.text.results import TEMPLATES, AttackResults
+from aaa.text.results import AttackResults
 
 ANY, SUMMARY = "any", "at least one of the attacks"
 
@@ -21,6 +19,8 @@ _PRECEDENCE = (FOOLED, ERROR, BUDGET, RESISTED, SKIPPED)
 @dataclass(frozen=True, repr=False, kw_only=True)
 class CombinedResults(AttackResults):
     """Its own figures are for the attacks together: a row is fooled if any of them fooled it."""
+
+    _PAGE = "combined.html"
 
     attacks: Mapping[str, AttackResults]
 
@@ -48,10 +48,6 @@ class CombinedResults(AttackResults):
         return super().to_dict() | {
             "attacks": {name: results.to_dict() for name, results in self.attacks.items()}
         }
-
-    def to_html(self) -> str:
-        examples = [(row, *diff(row["original"], row["adversarial"])) for row in self.tally.examples]
-        return page.render(TEMPLATES / "combined.html", results=self, examples=examples)
 
     def save_report(self, folder: Path) -> None:
         write_results(folder, self.to_html(), self.to_dict(), [each.columns() for each in self.compared])

@@ -1,10 +1,9 @@
 """What a text attack found."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from aaa.engine.shards import Record
 from aaa.report import attacks, page
@@ -14,7 +13,7 @@ from aaa.report.terminal import percent
 from aaa.text.metrics import diff
 
 FORMAT, FORMAT_VERSION = "aaa-attack", 1
-TEMPLATES = Path(__file__).with_name("templates")
+_TEMPLATES = Path(__file__).with_name("templates")
 
 _SHARES = ("word_modification_rate", "jaccard", "bleu")
 
@@ -32,6 +31,8 @@ class Tally(attacks.Tally):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class AttackResults(AttackReport):
+    _PAGE: ClassVar[str] = "attack.html"
+
     tally: Tally
     # The limits that a success has to keep to, to count in the gated rate.
     gates: Sequence[str] = ()
@@ -54,12 +55,10 @@ class AttackResults(AttackReport):
             {name or role: [row[keys[role]] for row in kept] for role, name in self.column_names.items()}
         )
 
-    def records(self) -> Iterator[Record]:
-        if not isinstance(self.source, Path):
-            yield from self.source
-            return
-        with self.source.open(encoding="utf-8") as lines:
-            yield from map(json.loads, lines)
+    @property
+    def compared(self) -> list["AttackResults"]:
+        """The results that have a line in results.tsv."""
+        return [self]
 
     def metric_cells(self) -> dict[str, str]:
         return {
@@ -80,7 +79,7 @@ class AttackResults(AttackReport):
 
     def to_html(self) -> str:
         examples = [(row, *diff(row["original"], row["adversarial"])) for row in self.tally.examples]
-        return page.render(TEMPLATES / "attack.html", results=self, examples=examples)
+        return page.render(_TEMPLATES / self._PAGE, results=self, examples=examples)
 
     def search_warnings(self) -> Iterator[str]:
         totals, attacked = self.tally.totals, self.attacked

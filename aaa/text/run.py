@@ -153,8 +153,7 @@ class Run:
 
     def _finish(self, results: AttackResults, journals: Mapping[Path, Journal]) -> None:
         """A later run must ask the model afresh. Answered rounds are the user's work, and stay."""
-        parts = results.compared if isinstance(results, CombinedResults) else [results]
-        if self.victim and not any(part.statuses[ERROR] for part in parts):
+        if self.victim and not any(part.statuses[ERROR] for part in results.compared):
             for folder, journal in journals.items():
                 journal.clear()
                 ShardStore(folder).clear()
