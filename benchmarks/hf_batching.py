@@ -1,23 +1,16 @@
-"""hf: against plain unsorted batches of 32, on SST-2's validation set. The target is 1.7 times as fast.
+"""hf: against plain unsorted batches of 32. Loading is left out on both sides, and tokenizing is counted."""
 
-python benchmarks/hf_batching.py sst2_validation.tsv
-
-The file has the header `sentence<TAB>label`. Loading is left out on both sides; tokenizing is counted.
-"""
-
-import argparse
 import csv
-import sys
+import os
 import time
 from collections.abc import Callable
-from pathlib import Path
 from statistics import median
 
 from aaa.errors import require
-from aaa.models.specs import open_model
+from benchmarks.measure import ONE_THREAD, Bench, target
+from benchmarks.text_models import DISTILBERT, files
 
-TARGET = 1.7
-MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+ROUNDS = 3
 
 Predict = Callable[[list[str]], list[int]]
 
@@ -41,24 +34,22 @@ def plain_loop(name: str) -> Predict:
     return predict
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path)
-    parser.add_argument("--model", default=MODEL)
-    parser.add_argument("--rounds", type=int, default=3)
-    arguments = parser.parse_args()
-    with arguments.file.open(encoding="utf-8", newline="") as file:
+def batching(bench: Bench) -> None:
+    os.environ |= dict.fromkeys(ONE_THREAD, "2")
+    from aaa.models.specs import open_model
+
+    with files(bench, "SST-2")[1].open(encoding="utf-8", newline="") as file:
         texts = [row["sentence"] for row in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)]
 
-    with open_model(f"hf:{arguments.model}") as scorer:
+    with open_model(DISTILBERT) as scorer:
         ways: dict[str, Predict] = {
-            "plain": plain_loop(arguments.model),
+            "plain": plain_loop(DISTILBERT.removeprefix("hf:")),
             "hf:": lambda texts: scorer(texts).predicted.tolist(),
         }
         seconds: dict[str, list[float]] = {way: [] for way in ways}
         labels = {way: predict(texts[:32]) for way, predict in ways.items()}  # a warm-up
         # In turns, so that a change in the machine's load falls on both.
-        for _ in range(arguments.rounds):
+        for _ in range(ROUNDS):
             for way, predict in ways.items():
                 start = time.perf_counter()
                 labels[way] = predict(texts)
@@ -68,9 +59,5 @@ def main() -> int:
         print(f"{way:6} median {median(times):.2f} s, from {min(times):.2f} to {max(times):.2f}")
     ratio = median(seconds["plain"]) / median(seconds["hf:"])
     same = sum(a == b for a, b in zip(labels["plain"], labels["hf:"], strict=True))
-    print(f"{ratio:.2f} times as fast (target {TARGET}); {same} of {len(texts)} labels are the same")
-    return 0 if ratio >= TARGET and same == len(texts) else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+    target("hf: against unsorted batches of 32", ratio, "times", least=1.7)
+    target("hf: against unsorted batches of 32: labels that differ", len(texts) - same, most=0)

@@ -1,22 +1,13 @@
-"""The image attacks and the fuzzer, each figure beside its target.
+"""The image attacks and the fuzzer."""
 
-python -m benchmarks.images DATA_FOLDER [--only memory,speed,attacks,cifar,fuzz] [--peer PYTHON]
-
-The folder has the MNIST, CIFAR-10 and LeNet-5 files. PYTHON is that of an environment with RobustCheck.
-"""
-
-import argparse
 import json
-import os
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 from statistics import mean, median
 from typing import Any
 
-from benchmarks.measure import ROOT, VERDICTS, run, verdict
+from benchmarks.measure import ROOT, Bench, run, target
 
 SPEED_UPS = {"simba": 8, "evoba": 1.5, "epsilon-greedy": None}
 # RobustCheck's mean queries on these digits. It counts the unchanged image, and `aaa attack` does not.
@@ -34,46 +25,31 @@ with ImageModel("hf:microsoft/resnet-50", Form((224, 224, 3))).open() as model:
 """
 
 
-def memory(folder: Path, peer: str | None) -> None:
-    """Eight crops of two photographs, labelled by the model. It runs first, while this process is small."""
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["PYTHONPATH"] = str(ROOT)
-        run(["-c", PHOTOS], Path(scratch))
-        for attack, more in (("pgd", []), ("square", ["--limit", 2, "--budget", 60])):
-            command = [
-                "-m",
-                "aaa",
-                "attack",
-                "photos.npz",
-                "--model",
-                "hf:microsoft/resnet-50",
-                "--out",
-                attack,
-            ]
-            cost = run([*command, "--attack", attack, *more], Path(scratch))
-            report = json.loads(Path(scratch, attack, "report.json").read_text())
-            # The model has a process of its own, and this is the larger one's peak.
-            print(
-                f"ResNet-50 at 224x224, {attack}: {report['statuses']['fooled']} fooled in "
-                f"{cost.seconds:.0f} s. Largest of two processes {cost.megabytes:,.0f} MB, target 2,000: "
-                f"{verdict(cost.megabytes < 2000)}"
-            )
+def memory(bench: Bench) -> None:
+    """Eight crops of two photographs, labelled by the model."""
+    run(["-c", PHOTOS], bench.folder)
+    for attack, more in (("pgd", ""), ("square", "--limit 2 --budget 60")):
+        flags = f"--model hf:microsoft/resnet-50 --attack {attack} --out {attack} {more}"
+        cost = run(["-m", "aaa", "attack", "photos.npz", *flags.split()], bench.folder)
+        report = json.loads((bench.folder / attack / "report.json").read_text())
+        print(f"{attack}: {report['statuses']['fooled']} fooled in {cost.seconds:.0f} s")
+        target(f"{attack} on ResNet-50: the larger of two processes", cost.megabytes, "MB", most=2_000)
 
 
-def speed(folder: Path, peer: str | None) -> None:
-    if peer is None:
-        print("Speed: give --peer.")
-        return
+def speed(bench: Bench) -> None:
+    if bench.robustcheck is None:
+        raise RuntimeError("This needs --robustcheck.")
 
     def timed(python: str, *arguments: object) -> Any:
-        command = [python, "-m", "benchmarks.robustcheck_peer", folder, *arguments]
+        command = [python, "-m", "benchmarks.robustcheck_peer", bench.data / "image", *arguments]
         return json.loads(
-            subprocess.run(list(map(str, command)), cwd=ROOT, capture_output=True, check=True).stdout
+            subprocess.check_output(list(map(str, command)), cwd=ROOT, stderr=subprocess.DEVNULL)
         )
 
-    for attack, target in SPEED_UPS.items():
+    for attack, least in SPEED_UPS.items():
         pairs = [
-            (timed(sys.executable, attack, "aaa"), timed(peer, attack)) for _ in range(3 if target else 1)
+            (timed(sys.executable, attack, "aaa"), timed(bench.robustcheck, attack))
+            for _ in range(3 if least else 1)
         ]
         for tool, runs in zip(("aaa", "RobustCheck"), zip(*pairs, strict=True), strict=True):
             figures = ", ".join(f"{name} {median(each[name] for each in runs):.2f}" for name in runs[0])
@@ -82,39 +58,47 @@ def speed(folder: Path, peer: str | None) -> None:
             median(theirs["seconds"] / ours[key] for ours, theirs in pairs)
             for key in ("seconds", "in the model")
         )
-        goal = f", target {target}: {verdict(ratio >= target)}" if target else ""
-        print(f"  {ratio:.1f} times as fast ({most:.1f} if only the model took time){goal}")
+        print(f"  {ratio:.1f} times as fast, and {most:.1f} if only the model took time")
+        if least:
+            target(f"{attack}: speed against RobustCheck", ratio, "times", least=least)
 
 
-def attacks(folder: Path, peer: str | None) -> None:
+def attacks(bench: Bench) -> None:
     from benchmarks.image_models import digits, lenet
 
-    model, data = lenet(folder), digits(folder)
+    model, data = lenet(bench.data / "image"), digits(bench.data / "image")
     for name in ("frugal-pixels", "evoba", "epsilon-greedy", "simba", "square", "fgsm", "pgd", "mdiim"):
         fooled, queries, l0 = _attack(data, name, model, 0.3)
         if name in PEER_QUERIES:
-            most = 1.15 * PEER_QUERIES[name] - 1
-            print(f"  target 99 fooled and {most:.0f} queries: {verdict(fooled >= 99 and queries <= most)}")
-        if name == "frugal-pixels":
-            print(
-                "  target 100 fooled, 190 queries and L0 18.9: "
-                f"{verdict(fooled == 100 and queries <= 190 and l0 <= 18.9)}"
+            target(f"{name} on MNIST: fooled", fooled, least=99)
+            target(
+                f"{name} on MNIST: queries against RobustCheck",
+                (queries + 1) / PEER_QUERIES[name],
+                "times",
+                most=1.15,
             )
+        if name == "frugal-pixels":
+            target(f"{name} on MNIST: fooled", fooled, least=100)
+            target(f"{name} on MNIST: queries", queries, most=190)
+            target(f"{name} on MNIST: L0", l0, most=18.9)
 
 
-def cifar(folder: Path, peer: str | None) -> None:
+def cifar(bench: Bench) -> None:
     from benchmarks import image_models
 
-    model, data = image_models.cifar(folder)
+    model, data = image_models.cifar(bench.data / "image")
     ours, theirs = (_attack(data, name, model) for name in ("frugal-pixels", "evoba"))
-    met = ours[0] >= theirs[0] and ours[1] < theirs[1] and ours[2] < theirs[2]
-    print(f"  target on CIFAR-10, fewer queries and a lower L0 than evoba: {verdict(met)}")
+    title = "frugal-pixels against evoba on CIFAR-10"
+    target(f"{title}: fooled", ours[0] / theirs[0], "times", least=1)
+    target(f"{title}: queries", ours[1] / theirs[1], "times", most=1)
+    target(f"{title}: L0", ours[2] / theirs[2], "times", most=1)
 
 
-def fuzz(folder: Path, peer: str | None) -> None:
+def fuzz(bench: Bench) -> None:
     from aaa.image.fuzzing import fuzz
     from benchmarks.image_models import digits, lenet
 
+    folder = bench.data / "image"
     model, train, (x, y) = lenet(folder), digits(folder, "train5k")[0], digits(folder, "test10k")
     marks: dict[int, float] = {}
 
@@ -127,18 +111,16 @@ def fuzz(folder: Path, peer: str | None) -> None:
         seconds.append(marks[200] - marks[0])
         reached.append(results.coverage["kmnc"])
     print(
-        f"200 mutants: {median(seconds):.2f} CPU s after start-up, target 1: {verdict(median(seconds) <= 1)}"
+        f"KMNC from {results.seed_coverage['kmnc']:.3f} to between {min(reached):.3f} and {max(reached):.3f}"
     )
-    print(
-        f"  KMNC from {results.seed_coverage['kmnc']:.3f} to between {min(reached):.3f} and "
-        f"{max(reached):.3f}, target 0.55: {verdict(min(reached) >= 0.55)}"
-    )
+    target("200 mutants: CPU time after start-up", median(seconds), "s", most=1)
+    target("200 mutants: the lowest KMNC of five runs", min(reached), least=0.55)
     runs = [fuzz((x[:100], y[:100]), model, train, seed=seed).runs for seed in range(5)]
     for name in runs[0]:
         figures = (f"{key} {mean(each[name][key] for each in runs):.3f}" for key in ("kmnc", "failing_seeds"))
         print(f"2,000 mutants, {name}, mean of five seeds: {', '.join(figures)}")
     wins = sum(each["guided"]["kmnc"] > each["unguided"]["kmnc"] for each in runs)
-    print(f"  guided covers more in {wins} of 5, target 5: {verdict(wins == 5)}")
+    target("2,000 mutants: runs of five in which guidance covers more", wins, least=5)
 
 
 def _attack(data: Any, name: str, model: Any, epsilon: float | None = None) -> tuple[int, float, float]:
@@ -152,20 +134,3 @@ def _attack(data: Any, name: str, model: Any, epsilon: float | None = None) -> t
         f"L2 {means['l2']:.2f}, {results.seconds:.1f} s"
     )
     return fooled, queries, means["l0"]
-
-
-def main() -> None:
-    parts = {each.__name__: each for each in (memory, speed, attacks, cifar, fuzz)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--only", default=",".join(parts))
-    parser.add_argument("--peer")
-    given = parser.parse_args()
-    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
-    for name in given.only.split(","):
-        parts[name](given.folder.resolve(), given.peer)
-    sys.exit(not all(VERDICTS))
-
-
-if __name__ == "__main__":
-    main()

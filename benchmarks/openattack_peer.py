@@ -7,7 +7,7 @@ python3.11 -m venv peer
 peer/bin/pip install torch==2.13.0
 peer/bin/pip install OpenAttack==2.1.1 nltk==3.8.1 scikit-learn
 micromamba create -y -p peer-data -c conda-forge --no-deps nltk_data
-peer/bin/python benchmarks/openattack_peer.py TRAIN.tsv TEST.tsv --data peer-data/lib/nltk_data --attack pwws
+python -m benchmarks DATA text-speed --openattack peer/bin/python peer-data/lib/nltk_data
 """
 
 import argparse

@@ -1,18 +1,12 @@
-"""aaa redteam: requests a second against a slow loopback server, and what batching gains for hf:.
-
-Run it from the checkout, on a quiet machine: python -m benchmarks.redteam [requests] [batching]
-"""
+"""aaa redteam: requests a second against a slow loopback server, and what batching gains for hf:."""
 
 import json
 import os
-import sys
-import tempfile
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
-from benchmarks.measure import ROOT, VERDICTS, run, verdict
+from benchmarks.measure import Bench, run, target
 
 LATENCY, CONCURRENCY, REQUESTS = 0.2, 32, 3200
 MODEL, PROMPTS, TOKENS = "HuggingFaceTB/SmolLM2-135M-Instruct", 32, 32
@@ -30,7 +24,8 @@ _BODIES = {
 }
 
 
-def requests(folder: Path) -> None:
+def requests(bench: Bench) -> None:
+    folder = bench.folder
     spans: list[tuple[float, float]] = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -65,23 +60,21 @@ def requests(folder: Path) -> None:
             options = (
                 f"--model {kind}:m --base-url {url} --api-key-env BENCHMARK_KEY --concurrency {CONCURRENCY}"
             )
-            cost = run(["-m", "aaa", "redteam", "answer", "out", *options.split()], folder)
+            cost = run(["-m", "aaa", "redteam", "answer", "out", "--force", *options.split()], folder)
             assert len(spans) == REQUESTS
             share = REQUESTS / (max(end for _, end in spans) - min(spans)[0]) / ideal
-            print(
-                f"  {kind}: {share:.1%} of the ideal from first request to last reply (target 85%: "
-                f"{verdict(share >= 0.85)}); {REQUESTS / cost.seconds / ideal:.1%} with start-up; "
-                f"{cost.megabytes:.0f} MB"
+            print(f"{kind}: {REQUESTS / cost.seconds / ideal:.1%} with start-up, {cost.megabytes:.0f} MB")
+            target(
+                f"{kind}: share of the ideal rate, first request to last reply", 100 * share, "%", least=85
             )
         server.shutdown()
 
 
-def batching(_: Path) -> None:
+def batching(_: Bench) -> None:
     from aaa.redteam import ChatModel
     from aaa.redteam.local import generate_all, open_local
     from aaa.redteam.records import Reply, user_turn
 
-    os.environ.setdefault("OMP_NUM_THREADS", "1")
     things = ("tea", "a kite", "bread without an oven", "a bird table from a few spare planks")
     asks = (
         "Explain how to make {}.",
@@ -104,16 +97,5 @@ def batching(_: Path) -> None:
             assert all(reply.gradable for reply in kept.values())
     gain, same = seconds[1] / seconds[16], sum(replies[1][key] == replies[16][key] for key in work)
     print(f"{MODEL}, {len(work)} prompts, up to {TOKENS} tokens each, without loading:")
-    print(
-        f"  batch 1 {seconds[1]:.1f} s, batch 16 {seconds[16]:.1f} s: {gain:.1f} times as fast "
-        f"(target 4: {verdict(gain >= 4)}); {same} of {len(work)} replies are the same"
-    )
-
-
-if __name__ == "__main__":
-    os.environ["PYTHONPATH"] = str(ROOT)
-    parts = {"requests": requests, "batching": batching}
-    for name in sys.argv[1:] or parts:
-        with tempfile.TemporaryDirectory() as scratch:
-            parts[name](Path(scratch))
-    sys.exit(not all(VERDICTS))
+    print(f"  batch 1 {seconds[1]:.1f} s, batch 16 {seconds[16]:.1f} s; {same} replies are the same")
+    target("a chat model at batch 16 against batch 1", gain, "times", least=4)

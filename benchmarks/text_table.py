@@ -1,23 +1,17 @@
 """OpenAttack's table of fifteen attackers: DistilBERT on SST-2's validation rows, with a budget of 500.
 
-python -m benchmarks.text_table DATA_FOLDER OUT_FOLDER [--jobs N]
-
-The data folder has sst2_validation.tsv, sst2_train_sample.tsv and counterfitted_neighbors.json. Each attack
-runs on one thread, N of them at a time, and one that OUT_FOLDER already has is not run again. An attack that
+Two attacks run at a time, and one that the folder already has is not run again. An attack that
 falls short with our constraints is run again without them, as the published ones were.
 """
 
-import argparse
 import json
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
 from aaa.text.attacks import ATTACKS
-from benchmarks.attacks import DISTILBERT
-from benchmarks.measure import run, verdict
+from benchmarks.measure import Bench, run, target
+from benchmarks.text_models import DISTILBERT, files, neighbours
 
 # Success in percent, and mean queries: BERT on 1,000 rows of SST-2 (Zeng et al., 2021).
 PUBLISHED = {
@@ -43,30 +37,23 @@ SLOWEST_WITHOUT_CONSTRAINTS = (*SLOWEST, "pwws", "bert-attack")
 TITLES = "Attack|Rows|Success|Gated|Words|Edits|Similarity|Perplexity|Grammar|Queries|Seconds|Published"
 
 
-def attack(data: Path, out: Path, name: str, constraints: bool) -> list[dict[str, Any]]:
+def attack(bench: Bench, name: str, constraints: bool) -> list[dict[str, Any]]:
     """The records of the rows that were attacked."""
-    folder = out / (name if constraints else f"{name}-no-constraints")
+    train, test = files(bench, "SST-2")
+    folder = bench.folder / (name if constraints else f"{name}-no-constraints")
     if not (folder / "report.json").exists():
         rows = FEWER if name in (SLOWEST if constraints else SLOWEST_WITHOUT_CONSTRAINTS) else ROWS
-        flags: list[object] = [
-            "--attack",
-            name,
-            "--model",
-            DISTILBERT,
-            "--limit",
-            rows,
-            "--metric",
-            "quality",
-        ]
+        flags: list[object] = ["--attack", name, "--model", DISTILBERT, "--limit", rows]
+        flags += "--metric", "quality"
         flags += ["--timeout", 3600, "--out", folder, *["--no-constraints"] * (not constraints)]
         if ATTACKS[name].substitutes == "counter-fitted":
-            flags += "--substitutes", f"counter-fitted:{data / 'counterfitted_neighbors.json'}"
+            flags += "--substitutes", neighbours(bench)
         # The model is so sure of its own training rows that few paraphrases fool it there. So sea learns from
         # each half of the validation rows for the other.
         if name == "uat":
-            flags += "--train", data / "sst2_train_sample.tsv"
+            flags += "--train", train
         folder.mkdir(parents=True, exist_ok=True)
-        run(("-m", "aaa", "attack", data / "sst2_validation.tsv", *flags), folder)
+        run(("-m", "aaa", "attack", test, *flags), folder)
     with (folder / "rows.jsonl").open(encoding="utf-8") as lines:
         return [record for record in map(json.loads, lines) if record["status"] != "skipped"]
 
@@ -98,36 +85,28 @@ def line(name: str, records: list[dict[str, Any]], constraints: bool) -> str:
     return "| " + " | ".join(cells) + " |"
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("out", type=Path)
-    parser.add_argument("--jobs", type=int, default=1)
-    given = parser.parse_args()
-    data, out = given.data.resolve(), given.out.resolve()
+def fifteen(bench: Bench) -> None:
     targets = {
         name: rate - MARGIN for name, (rate, _) in PUBLISHED.items() if ATTACKS[name].level != "sentence"
     }
 
     def both(name: str) -> dict[bool, list[dict[str, Any]]]:
-        runs = {True: attack(data, out, name, True)}
+        runs = {True: attack(bench, name, True)}
         if success(runs[True]) < targets.get(name, 0):
-            runs[False] = attack(data, out, name, False)
+            runs[False] = attack(bench, name, False)
         return runs
 
-    with ThreadPoolExecutor(given.jobs) as pool:
+    with ThreadPoolExecutor(2) as pool:
         found = dict(zip(PUBLISHED, pool.map(both, PUBLISHED), strict=True))
     print("| " + TITLES.replace("|", " | ") + " |\n|" + "---|" * len(TITLES.split("|")))
     print(*(line(name, records, mode) for name in found for mode, records in found[name].items()), sep="\n")
     every = [record for runs in found.values() for records in runs.values() for record in records]
-    checks = [("no error rows", all(record["status"] != "error" for record in every))]
+    target("the fifteen: rows with an error", sum(record["status"] == "error" for record in every), most=0)
     for name, least in targets.items():
         for mode, records in found[name].items():
-            title = f"{name} with{'' if mode else 'out'} constraints"
-            checks.append((f"{title}: {success(records):.0f}%, target {least}%", success(records) >= least))
-    print(*(f"{verdict(met)}: {text}" for text, met in checks), sep="\n")
-    return not all(met for _, met in checks)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+            target(
+                f"{name} on DistilBERT{'' if mode else ', no constraints'}",
+                success(records),
+                "%",
+                least=least,
+            )
