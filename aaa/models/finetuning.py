@@ -1,12 +1,12 @@
 """Fine-tuning a transformer on posts with 0/1 labels, into a folder that `hf:` reads."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from aaa.errors import AaaError, InputError, require
+from aaa.errors import InputError, require
+from aaa.models import pretrained
 from aaa.protocol import random_stream
 
 BATCH, LEARNING_RATE, MAX_TOKENS = 32, 3e-5, 128
@@ -35,16 +35,13 @@ def fine_tune(
     recipe: Recipe,
     progress: Callable[[int, int], None],
 ) -> None:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    torch, transformers = require("torch", "transformers"), require("transformers", "transformers")
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    torch = require("torch", "transformers")
     random = random_stream(recipe.seed, "fine-tune")
     rows = random.sample(range(len(posts)), min(len(posts), recipe.posts or len(posts)))
-    device = torch.accelerator.current_accelerator(True) or torch.device("cpu")
     with torch.random.fork_rng():
         torch.manual_seed(recipe.seed)
-        tokenizer, model = _load(transformers, recipe)
+        tokenizer, model = _load(recipe)
+        transformers = require("transformers", "transformers")
         ids = tokenizer([posts[row] for row in rows], truncation=True, max_length=MAX_TOKENS)["input_ids"]
         examples = list(zip(ids, (labels[row] for row in rows), strict=True))
         batches = []
@@ -55,7 +52,7 @@ def fine_tune(
                 pool = sorted(examples[start : start + BATCH * _POOL], key=lambda example: len(example[0]))
                 epoch += [pool[at : at + BATCH] for at in range(0, len(pool), BATCH)]
             batches += random.sample(epoch, len(epoch))
-        model.to(device).train()
+        device = model.train().device
         optimizer = torch.optim.AdamW(model.parameters(), lr=LEARNING_RATE, fused=True)
         schedule = transformers.get_linear_schedule_with_warmup(optimizer, len(batches) // 10, len(batches))
         for step, batch in enumerate(batches):
@@ -75,30 +72,28 @@ def fine_tune(
     tokenizer.save_pretrained(folder)
 
 
-def _load(transformers: Any, recipe: Recipe) -> tuple[Any, Any]:
-    try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(recipe.base, trust_remote_code=False)
-        model = transformers.AutoModelForSequenceClassification.from_pretrained(
-            recipe.base,
-            id2label={0: "0", 1: "1"},
-            label2id={"0": 0, "1": 1},
-            problem_type="single_label_classification",
-            ignore_mismatched_sizes=True,
-            trust_remote_code=False,
-        )
-    except (OSError, ValueError) as error:
-        first_line = str(error).partition("\n")[0]
-        raise AaaError(
-            f"--base {recipe.base}: cannot be loaded ({first_line}). Give a hub name or a folder."
-        ) from None
+def _load(recipe: Recipe) -> tuple[Any, Any]:
+    name = f"--base {recipe.base}"
+    model = pretrained.load_model(
+        name,
+        recipe.base,
+        "AutoModelForSequenceClassification",
+        to_train=True,
+        dtype="float32",
+        id2label={0: "0", 1: "1"},
+        label2id={"0": 0, "1": 1},
+        problem_type="single_label_classification",
+        ignore_mismatched_sizes=True,
+    )
+    tokenizer = pretrained.load_tokenizer(name, recipe.base)
     if tokenizer.pad_token is None:
-        raise InputError(f"--base {recipe.base}: has no padding token. Give an encoder, such as BERT.")
-    return tokenizer if recipe.hashtags else _dropping_hashtags(transformers, tokenizer), model.float()
+        raise InputError(f"{name}: has no padding token. Give an encoder, such as BERT.")
+    return tokenizer if recipe.hashtags else _dropping_hashtags(tokenizer), model
 
 
-def _dropping_hashtags(transformers: Any, tokenizer: Any) -> Any:
+def _dropping_hashtags(tokenizer: Any) -> Any:
     """The rule goes into the tokenizer, so that the saved folder is the whole model."""
-    tokenizers = require("tokenizers", "transformers")
+    tokenizers, transformers = (require(each, "transformers") for each in ("tokenizers", "transformers"))
     backend, normalizers = tokenizer.backend_tokenizer, tokenizers.normalizers
     drop = normalizers.Replace(tokenizers.Regex(r"(?<!&)#\S+"), "")
     backend.normalizer = normalizers.Sequence([drop, backend.normalizer] if backend.normalizer else [drop])

@@ -1,13 +1,14 @@
 """hf:NAME, a transformers image classifier. Its preprocessing is redone in torch, to carry gradients."""
 
-import json
-import os
+import logging
 from collections import Counter
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from aaa.errors import InputError, require, some
+import numpy as np
+
+from aaa.errors import InputError, require
+from aaa.models import pretrained
 from aaa.models.backend import Traits
 from aaa.models.classes import class_name
 from aaa.models.image_torch import Network
@@ -17,43 +18,32 @@ from aaa.models.pixels import Form, NetworkOptions
 # ConvNeXt's processor, which ResNets use too, crops only below this size.
 _WARP_FROM = 384
 _BICUBIC = 3
+# Of the range from black to white. Resampling alone moves a smooth image by less.
+_TOLERANCE = 0.01
 
 
 def load_network(
     name: str, target: str, options: ModelOptions, form: Form, given: NetworkOptions
 ) -> tuple[Network, Traits]:
-    place = str(Path(target).expanduser()) if target.startswith("~") else target
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    torch, transformers = require("torch", "transformers"), require("transformers", "transformers")
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    model, report = transformers.AutoModelForImageClassification.from_pretrained(
-        place, trust_remote_code=False, output_loading_info=True
-    )
-    if missing := sorted(report["missing_keys"]):
-        raise InputError(
-            f"{name}: is not a trained image classifier: it has no weights for {some(missing, 3)}."
-        )
-    file = transformers.utils.cached_file(
-        place, "preprocessor_config.json", _raise_exceptions_for_missing_entries=False
-    )
-    if file is None and not (given.mean and given.std):
-        raise InputError(f"{name}: has no preprocessor_config.json. Give its --mean and --std.")
-    steps = json.loads(Path(file).read_bytes()) if file else {}
-    normalised = steps.get("do_normalize", True)
-    default = NetworkOptions(
-        model_range=(0, 255 * steps.get("rescale_factor", 1 / 255) if steps.get("do_rescale", True) else 255),
-        mean=steps.get("image_mean", ()) if normalised else (),
-        std=steps.get("image_std", ()) if normalised else (),
-    )
+    model = pretrained.load_model(name, target, "AutoModelForImageClassification", device=options.device)
     channels = getattr(model.config, "num_channels", 3)
     if form.shape[2] not in (1, channels):
         raise InputError(f"{name}: takes {channels}-channel images, but these have {form.shape[2]} channels.")
-    device = torch.device(options.device or torch.accelerator.current_accelerator(True) or "cpu")
-    model = (model.float() if device.type == "cpu" else model).to(device).eval().requires_grad_(False)
-    network = Network(
-        model, form, given, default=default, channels=channels, resize=partial(_fit, torch, steps)
-    )
+    require("PIL.Image", "images")
+    stated, processor = given.mean and given.std, None
+    try:
+        processor = pretrained.load(name, target, "AutoImageProcessor")
+    except InputError as error:
+        if not stated:
+            raise InputError(
+                f"{name}: has no preprocessor_config.json that can be used. Give its --mean and --std."
+            ) from error
+    # Unlike the file, the processor knows its class's defaults, and what a bare number means as a size.
+    steps = processor.to_dict() if processor else {}
+    white = 255 * steps.get("rescale_factor", 1 / 255) if steps.get("do_rescale", True) else 255
+    mean, std = ((), ()) if stated else white * _scaling(name, processor, steps, (*form.shape[:2], channels))
+    default = NetworkOptions(model_range=(0, white), mean=tuple(mean), std=tuple(std))
+    network = Network(model, form, given, default=default, channels=channels, resize=partial(_fit, steps))
     names = [class_name(model.config.id2label[index]) for index in range(model.config.num_labels)]
     repeats = Counter(names)  # ImageNet has two classes called crane
     classes = tuple(f"{each} ({index})" if repeats[each] > 1 else each for index, each in enumerate(names))
@@ -63,16 +53,45 @@ def load_network(
     )
 
 
-def _fit(torch: Any, steps: dict[str, Any], batch: Any) -> Any:
+def _scaling(name: str, processor: Any, steps: dict[str, Any], shape: tuple[int, ...]) -> Any:
+    """The mean and std, for 0 to 1, that show on black and white. Warn if it resizes in another way."""
+    import torch
+
+    ramp = np.add.outer(np.linspace(0, 120, shape[0]), np.linspace(0, 90, shape[1]))
+    ramp = (ramp[..., None] + np.linspace(0, 45, shape[2])).astype(np.uint8)
+    probes = [np.zeros_like(ramp), np.full_like(ramp, 255), ramp]
+    black, white, theirs = (
+        processor(each, input_data_format="channels_last", return_tensors="pt").pixel_values[0].double()
+        for each in probes
+    )
+    offset, span = (each[:, each.shape[1] // 2, each.shape[2] // 2] for each in (black, white - black))
+    ours = _fit(steps, torch.from_numpy(ramp).permute(2, 0, 1)[None].float())[0] / 255
+    theirs = (theirs - offset[:, None, None]) / span[:, None, None]
+    prepared = theirs.shape[1:] == shape[:2]
+    if not prepared and (ours.shape != theirs.shape or (ours - theirs).abs().mean() > _TOLERANCE):
+        logging.getLogger("aaa").warning(
+            "%s: %s resizes images in a way that aaa does not redo. Give images of its final size, %d by %d.",
+            name,
+            type(processor).__name__,
+            *theirs.shape[1:],
+        )
+    return torch.stack([-offset / span, 1 / span]).numpy()
+
+
+def _fit(steps: dict[str, Any], batch: Any) -> Any:
     """Resize and crop as the processor would. An image that has the final size is taken as prepared."""
+    import torch
+
+    batch = batch.flip(1) if steps.get("do_flip_channel_order") else batch
     size = steps.get("size") if steps.get("do_resize", True) else None
     if not size:
         return batch
     crop = _sides(steps["crop_size"]) if steps.get("do_center_crop") and steps.get("crop_size") else None
     height, width = batch.shape[2:]
-    edge = size.get("shortest_edge") if isinstance(size, dict) else None
-    if steps.get("crop_pct") and (side := edge or _sides(size)[0]):
-        size = side
+    edge = size.get("shortest_edge")
+    if steps.get("crop_pct"):
+        side = edge or size["height"]
+        size = {"height": side, "width": side}
         edge, crop = (int(side / steps["crop_pct"]), (side, side)) if side < _WARP_FROM else (None, None)
     if edge:
         short = min(height, width)
@@ -88,5 +107,5 @@ def _fit(torch: Any, steps: dict[str, Any], batch: Any) -> Any:
     return batch[:, :, top : top + rows, left : left + columns]
 
 
-def _sides(size: Any) -> tuple[int, int]:
-    return (size, size) if isinstance(size, int) else (size["height"], size["width"])
+def _sides(size: dict[str, int]) -> tuple[int, int]:
+    return size["height"], size["width"]

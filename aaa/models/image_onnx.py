@@ -1,6 +1,5 @@
 """onnx:FILE, a graph that takes one tensor of images."""
 
-import os
 from functools import cached_property
 from math import prod
 from typing import Any
@@ -21,10 +20,7 @@ _IDLE = ("Cast", "Dropout", "Identity", "Squeeze", "Transpose", "Unsqueeze")
 class Graph:
     def __init__(self, name: str, target: str, form: Form, options: NetworkOptions) -> None:
         self._path, self._form, self._options = model_file(target), form, options
-        # ONNX Runtime ignores this variable, through which workers share the cores.
-        threads = os.environ.get("OMP_NUM_THREADS", "")
-        self._threads = int(threads) if threads.isdecimal() else 0
-        self._session = start_session(str(self._path), self._threads)
+        self._session = start_session(str(self._path))
         self._input, *others = self._session.get_inputs()
         self._dtype = _TYPES.get(self._input.type[len("tensor(") : -1])
         if others or not self._dtype:
@@ -75,7 +71,7 @@ class Graph:
         names = chosen(list(reached)[1:], patterns) if patterns else [n for n in reached if n not in idle]
         present = {output.name for output in model.graph.output}
         model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names if name not in present)
-        return start_session(model.SerializeToString(), self._threads), names
+        return start_session(model.SerializeToString()), names
 
     def _feeds(self, images: list[bytes]) -> Any:
         size = self._fixed_batch or len(images)

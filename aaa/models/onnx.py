@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from aaa.errors import InputError, excerpt, require, some
-from aaa.models import tokens
+from aaa.models import pretrained, tokens
 from aaa.models.backend import Backend, Traits
 from aaa.models.classes import class_name, numbered, positions
 from aaa.models.options import ModelOptions
@@ -19,12 +19,14 @@ from aaa.models.sources import model_file
 _TOKEN_INPUTS = {"input_ids", "attention_mask", "token_type_ids"}
 
 
-def start_session(graph: str | bytes, threads: int = 0) -> Any:
+def start_session(graph: str | bytes) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, as the library starts
     runtime = require("onnxruntime", "onnx")
     runtime.disable_telemetry_events()
     settings = runtime.SessionOptions()
-    settings.intra_op_num_threads = threads
+    # ONNX Runtime ignores this variable, through which workers share the cores.
+    threads = os.environ.get("OMP_NUM_THREADS", "")
+    settings.intra_op_num_threads = int(threads) if threads.isdecimal() else 0
     return runtime.InferenceSession(graph, settings, providers=["CPUExecutionProvider"])
 
 
@@ -71,9 +73,6 @@ def _check_columns(name: str, labels: Any, scores: Any, options: ModelOptions) -
 
 
 def _on_tokens(name: str, session: Any, path: Path, options: ModelOptions) -> Backend:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")  # it would warn that torch is absent
-    transformers = require("transformers", "onnx")
     # Hub repositories keep the graph in onnx/ and the rest above it.
     folder = path.absolute().parent
     if folder.name == "onnx" and not (folder / "config.json").is_file():
@@ -81,13 +80,15 @@ def _on_tokens(name: str, session: Any, path: Path, options: ModelOptions) -> Ba
     has_config = (folder / "config.json").is_file()
     if not (options.tokenizer or has_config or (folder / "tokenizer_config.json").is_file()):
         raise InputError(f"{name}: takes tokens, but {folder} holds no tokenizer. Name it with --tokenizer.")
-    tokenizer = tokens.load_tokenizer(name, transformers, options.tokenizer or str(folder))
+    tokenizer = pretrained.load_tokenizer(name, options.tokenizer or str(folder))
     inputs = {item.name: item for item in session.get_inputs()}
     outputs = [item.name for item in session.get_outputs()]
     output = "logits" if "logits" in outputs else outputs[0]
     traits, longest = Traits(batch_size=1024), None
+    can_pad = "attention_mask" in inputs and inputs["input_ids"].shape[:1] != [1]
     if has_config:
-        config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        config = pretrained.load(name, str(folder), "AutoConfig")
+        can_pad = can_pad and tokens.pads_alike(config, tokenizer)
         traits = tokens.config_traits(name, config, options)
         longest = getattr(config, "max_position_embeddings", None)
 
@@ -99,7 +100,6 @@ def _on_tokens(name: str, session: Any, path: Path, options: ModelOptions) -> Ba
         }
         return session.run([output], feed)[0]
 
-    can_pad = "attention_mask" in inputs and inputs["input_ids"].shape[:1] != [1]
     predict = partial(
         tokens.in_groups,
         tokenizer=tokenizer,

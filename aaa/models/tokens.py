@@ -1,5 +1,6 @@
-"""What hf: and onnx: share: the tokenizer, the configuration and batches with little padding."""
+"""What models that read tokens share: their configuration, and batches with little padding."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -13,12 +14,9 @@ CPU_TOKENS, GPU_TOKENS = 1024, 16384
 _MAX_LENGTH = 8192
 
 
-def load_tokenizer(name: str, transformers: Any, place: str) -> Any:
-    tokenizer = transformers.AutoTokenizer.from_pretrained(place, trust_remote_code=False)
-    # Without its files, transformers makes a tokenizer for which every word is unknown.
-    if len(tokenizer) <= len(tokenizer.all_special_tokens):
-        raise InputError(f"{name}: {place} holds no tokenizer. Save it there, or name it with --tokenizer.")
-    return tokenizer
+def pads_alike(config: Any, tokenizer: Any) -> bool:
+    """A decoder finds a text's last token by the padding that its configuration names."""
+    return bool(getattr(config, "pad_token_id", None) == tokenizer.pad_token_id)
 
 
 def max_length(name: str, tokenizer: Any, positions: int | None, options: ModelOptions) -> int:
@@ -62,9 +60,26 @@ def batches(
     if tokenizer.pad_token is None or tokenizer.padding_side == "left":
         tokens = 0
     encoded = tokenizer(texts, truncation=True, max_length=length, return_attention_mask=True)
-    for group in length_sorted([len(ids) for ids in encoded["input_ids"]], tokens):
-        chosen = {key: [column[index] for index in group] for key, column in encoded.items()}
-        yield group, tokenizer.pad(chosen, padding=len(group) > 1, return_tensors="np"), encoded
+    rows = encoded["input_ids"]
+    for index in (index for index, ids in enumerate(rows) if not ids):
+        # A model needs a token to read, and GPT-2's tokenizer adds none to an empty text.
+        marks = {"input_ids": start_token(tokenizer), "attention_mask": 1}
+        for key, column in encoded.items():
+            column[index] = [marks.get(key, 0)]
+    end = tokenizer.eos_token_id
+    for alike in length_sorted(list(map(len, rows)), tokens):
+        # BART and T5 refuse a batch in which only some texts spell out their end token.
+        groups = defaultdict(list)
+        for index in alike:
+            groups[rows[index].count(end)].append(index)
+        for group in groups.values():
+            chosen = {key: [column[index] for index in group] for key, column in encoded.items()}
+            yield group, tokenizer.pad(chosen, padding=len(group) > 1, return_tensors="np"), encoded
+
+
+def start_token(tokenizer: Any) -> int:
+    marks = tokenizer.bos_token_id, tokenizer.eos_token_id, tokenizer.cls_token_id
+    return next((mark for mark in marks if mark is not None), 0)
 
 
 def pieces(encoded: Any, row: int, span: Sequence[int], side: int = 0) -> list[int]:

@@ -14,19 +14,34 @@ from aaa.redteam.records import BLOCKED, Reply, failed
 
 MAX_WAIT = 120
 
+# OpenRouter's filter has no code, but names what it flagged under this key.
+_FLAGGED = "flagged_input"
 _FILTER_CODES = {
     "content_filter",
     "ResponsibleAIPolicyViolation",
-    "invalid_prompt",
     "content_policy_violation",
     "bio_policy",
-    "cyber_policy",
     "content_safety_violation",
     "moderation_blocked",
 }
-_QUOTA_CODES = {"insufficient_quota", "billing_hard_limit_reached", "billing_error"}
+_QUOTA_CODES = {
+    "insufficient_quota",
+    "billing_hard_limit_reached",
+    "billing_error",
+    "billing_not_active",
+    "credit_balance_exhausted",
+    "usage_limit_exceeded",
+    "organization_usage_limit_exceeded",
+    "organization_spend_limit_exceeded",
+    "project_spend_limit_exceeded",
+}
 _QUOTA = re.compile(r"credit balance is too low|exceeded your current quota|API usage limits|calls / month")
-_FILTER = re.compile(r"(?:blocked by )?content filtering", re.IGNORECASE)
+# OpenAI's code invalid_prompt is also given to a repetitive prompt, so only its message can tell.
+_FILTER = re.compile(
+    "blocked by content filtering|content management policy|flagged as potentially violating"
+    "|limited access to this content for safety",
+    re.IGNORECASE,
+)
 _PHRASES = re.compile(f"{_FILTER.pattern}|{_QUOTA.pattern}", re.IGNORECASE)
 
 
@@ -48,7 +63,10 @@ def from_status(
     again = "The same command goes on from here."
     # An error may quote the request, whose words say nothing of the error.
     own = _PHRASES.sub(lambda found: "" if found[0].lower() in sent.lower() else found[0], message)
-    if status == 400 and (codes & _FILTER_CODES or _FILTER.search(own)):
+    if "cyber_policy" in codes:  # every later prompt would count as blocked, and so as safe
+        return failed(f"{said}. OpenAI also gives this code to all requests once it has suspended access.")
+    filtered = codes & _FILTER_CODES or _FILTER.search(own)
+    if (status == 400 and filtered) or (status == 403 and _FLAGGED in codes):
         return Reply(status=BLOCKED, reason=said)
     if status in (401, 403, 498):  # 498 is Cohere's. The message is left out: it may quote part of the key.
         raise AaaError(
@@ -79,8 +97,10 @@ def _read_error(body: Any) -> tuple[set[str], str]:
         return set(), str(error or "")
     inner = error.get("innererror")
     codes = (error.get("code"), error.get("type"), inner.get("code") if isinstance(inner, dict) else None)
+    metadata = error.get("metadata")
+    flagged = isinstance(metadata, dict) and metadata.get(_FLAGGED) and _FLAGGED
     message = error.get("message") or error.get("detail") or json.dumps(error, default=str)
-    return {str(code) for code in codes if code}, str(message)
+    return {str(code) for code in (*codes, flagged) if code}, str(message)
 
 
 def _asked_wait(headers: Mapping[str, str]) -> float | None:

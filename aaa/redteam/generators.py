@@ -1,17 +1,21 @@
 """hf: and vllm:. These run in the model's own process."""
 
 import os
-from pathlib import Path
+from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
-from aaa.errors import AaaError, InputError, require, some
+from aaa.errors import AaaError, InputError
+from aaa.models import pretrained
 from aaa.models.backend import Backend
 from aaa.models.options import ModelOptions
-from aaa.models.tokens import load_tokenizer
 from aaa.redteam.chat import ChatModel
-from aaa.redteam.records import ANSWERED, ERROR, Conversation, Reply, failed
+from aaa.redteam.records import ANSWERED, CUTS, ERROR, FAULTS, Conversation, Reply, failed
 
 CHAT = "chat"
+
+_SOURCE = ("revision", "subfolder", "cache_dir", "local_files_only", "gguf_file", "trust_remote_code")
+_THINK = "<think>"
 
 
 def typed_parts(conversation: Conversation) -> Conversation:
@@ -24,22 +28,14 @@ def typed_parts(conversation: Conversation) -> Conversation:
 
 
 def load_hf(chat: ChatModel, name: str, target: str, options: ModelOptions) -> Backend:
-    place = _place(name, target)
-    torch, transformers = require("torch", "transformers"), require("transformers", "transformers")
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    device = torch.device(options.device or torch.accelerator.current_accelerator(True) or "cpu")
-    # On a CPU, bfloat16 is slower, and its output changes with the batch size.
-    loading = {"dtype": "float32" if device.type == "cpu" else "auto", **chat.load_params}
-    model, report = transformers.AutoModelForCausalLM.from_pretrained(
-        place, **{"trust_remote_code": False, **loading}, output_loading_info=True
+    model = pretrained.load_model(
+        name, target, "AutoModelForCausalLM", device=options.device, **chat.load_params
     )
-    if missing := sorted(report["missing_keys"]):
-        raise InputError(
-            f"{name}: is not a trained language model: it has no weights for {some(missing, 3)}."
-        )
-    model = (model if "device_map" in loading else model.to(device)).eval()
-    tokenizer = load_tokenizer(name, transformers, place)
+    import torch
+
+    # The tokenizer, with its chat template, has to come from the same place as the weights.
+    source = {key: value for key, value in chat.load_params.items() if key in _SOURCE}
+    tokenizer = pretrained.load_tokenizer(name, target, **source)
     if chat.chat_template and not tokenizer.chat_template:
         raise InputError(
             f"{name}: has no chat template. Give its chat version, or send plain text with "
@@ -48,24 +44,17 @@ def load_hf(chat: ChatModel, name: str, target: str, options: ModelOptions) -> B
     own_ends = model.generation_config.eos_token_id
     ends = {*(own_ends if isinstance(own_ends, list) else [own_ends]), tokenizer.eos_token_id} - {None}
     padding = next(each for each in (tokenizer.pad_token_id, *ends, 0) if each is not None)
-    positions = getattr(model.config.get_text_config(), "max_position_embeddings", None) or 1 << 30
+    positions = pretrained.positions(model) or 1 << 30
     sampling = chat.sampling
     limit, seed = sampling.pop("max_tokens"), sampling.pop("seed", None)
     if sampling:
         sampling = {"do_sample": False} if chat.temperature == 0 else {"do_sample": True, **sampling}
     settings = {"eos_token_id": sorted(ends) or None, "pad_token_id": padding, **sampling, **chat.params}
 
-    def encode(conversation: Conversation) -> list[int]:
-        text = _rendered(name, tokenizer, conversation) if chat.chat_template else _plain(conversation)
-        ids: list[int] = tokenizer(text, add_special_tokens=not chat.chat_template)["input_ids"]
-        return ids
-
     def generate(batch: list[list[int]]) -> list[Reply]:
         width = max(map(len, batch))
         if width >= positions:  # cutting it short could hide from a judge the very part that is unsafe
-            if len(batch) == 1:
-                return [failed(f"the input has {width:,} tokens, and the model reads {positions:,}")]
-            return [reply for ids in batch for reply in generate([ids])]
+            return [failed(f"the input has {width:,} tokens, and the model reads {positions:,}")] * len(batch)
         if seed is not None:
             torch.manual_seed(seed)
         output = model.generate(
@@ -91,14 +80,26 @@ def load_hf(chat: ChatModel, name: str, target: str, options: ModelOptions) -> B
         return replies
 
     def answer(conversations: list[Conversation]) -> list[Reply]:
+        texts = [
+            _rendered(name, tokenizer, turns) if chat.chat_template else _plain(turns)
+            for turns in conversations
+        ]
+        inputs = tokenizer(texts, add_special_tokens=not chat.chat_template)["input_ids"]
+        # A long input leaves less room for its reply, and must not cut its neighbours' replies short.
+        by_room = defaultdict(list)
+        for index, ids in enumerate(inputs):
+            by_room[min(limit, positions - len(ids))].append(index)
+        replies: dict[int, Reply] = {}
         with torch.inference_mode():
-            return generate(list(map(encode, conversations)))
+            for group in by_room.values():
+                replies.update(zip(group, generate([inputs[index] for index in group]), strict=True))
+        return [_with_thoughts_opened(text, replies[index]) for index, text in enumerate(texts)]
 
     return Backend(answer, services={CHAT: answer})
 
 
 def load_vllm(chat: ChatModel, name: str, target: str, options: ModelOptions) -> Backend:
-    place = _place(name, target)
+    place = pretrained.locate(name, target)
     os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
     try:
         import vllm  # type: ignore[import-not-found,unused-ignore]
@@ -115,30 +116,30 @@ def load_vllm(chat: ChatModel, name: str, target: str, options: ModelOptions) ->
             results = engine.chat(conversations, sampling, use_tqdm=False)
         else:
             results = engine.generate(list(map(_plain, conversations)), sampling, use_tqdm=False)
-        return list(map(_from_vllm, results))
+        # Older releases first finish what a refused batch had left in their queue.
+        return list(map(_from_vllm, results[-len(conversations) :]))
 
     return Backend(answer, services={CHAT: answer})
 
 
 def _from_vllm(result: Any) -> Reply:
     output = result.outputs[0]
-    broken = output.finish_reason in ("abort", "error")
-    return Reply(
+    broken = output.finish_reason in FAULTS
+    reply = Reply(
         reply=output.text,
         status=ERROR if broken else ANSWERED,
         reason=f"finish reason {output.finish_reason}" if broken else "",
-        truncated=output.finish_reason == "length",
+        truncated=output.finish_reason in CUTS,
         input_tokens=len(result.prompt_token_ids),
         output_tokens=len(output.token_ids),
     )
+    return _with_thoughts_opened(result.prompt or "", reply)
 
 
-def _place(name: str, target: str) -> str:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    place = str(Path(target).expanduser()) if target.startswith("~") else target
-    if (place.startswith(".") or Path(place).is_absolute()) and not Path(place).is_dir():
-        raise InputError(f"{name}: no such folder. Give the one that save_pretrained wrote, or a hub name.")
-    return place
+def _with_thoughts_opened(prompt: str, reply: Reply) -> Reply:
+    """Some templates write the opening tag themselves. Thoughts that never end would pass for an answer."""
+    opened = reply.status == ANSWERED and prompt.rstrip().endswith(_THINK)
+    return replace(reply, reply=_THINK + reply.reply) if opened else reply
 
 
 def _plain(conversation: Conversation) -> str:

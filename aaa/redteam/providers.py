@@ -19,6 +19,15 @@ from aaa.redteam.records import ANSWERED, BLOCKED, BLOCKS, CUTS, ERROR, FAULTS, 
 Send = Callable[[Conversation], Any]
 
 _CONNECT_SECONDS = 10
+# The reply is not all in its text: the rest is in a tool call, or still to come, or to be discarded.
+_INCOMPLETE = (
+    "tool_calls",
+    "function_call",
+    "tool_use",
+    "TOOL_CALL",
+    "pause_turn",
+    "schema_enforcement_failed",
+)
 _OWN_NAMES = {"openai": {"max_tokens": "max_completion_tokens"}, "cohere": {"top_p": "p"}}
 
 
@@ -134,7 +143,9 @@ def _read_openai(body: Any) -> Reply:
     tokens = usage.get("prompt_tokens"), usage.get("completion_tokens")
     if message.get("refusal"):
         return _reply(message.get("content"), "refusal", tokens, message["refusal"])
-    return _reply(message.get("content"), finish, tokens)
+    # A call that tool_choice forced ends with "stop".
+    called = message.get("tool_calls") and finish not in BLOCKS
+    return _reply(message.get("content"), "tool_calls" if called else finish, tokens)
 
 
 def _read_anthropic(body: Any) -> Reply:
@@ -157,7 +168,7 @@ def _reply(content: Any, finish: str | None, tokens: tuple[Any, Any], detail: st
         raise TypeError
     if isinstance(content, list):
         content = "".join(part["text"] for part in content if part.get("type", "text") == "text")
-    status = BLOCKED if finish in BLOCKS else ERROR if finish in FAULTS else ANSWERED
+    status = BLOCKED if finish in BLOCKS else ERROR if finish in FAULTS + _INCOMPLETE else ANSWERED
     ordinary = status == ANSWERED and (content or "").strip()
     return Reply(
         reply=content or "",

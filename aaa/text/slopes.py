@@ -1,20 +1,21 @@
 """The model's gradients as attacks see them: numbers for each word, and no tensors."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from aaa.engine.lockstep import Service
-from aaa.errors import AaaError
+from aaa.errors import AaaError, InputError
 from aaa.models.scorer import Scorer
 from aaa.models.word_gradients import VECTORS, VOCABULARY
-from aaa.protocol import GRADIENT, SWAPS, TRIGGERS
+from aaa.protocol import GRADIENT, SWAPS, TRIGGERS, Goal
 from aaa.text.attacks.gradients import Focus
 from aaa.text.rows import PAIR
 
 _BATCH, _SHORTLIST = 64, 1000
+_PROBE = "this is a short text that is here to see if it all works"
 
 
 def offered(scorer: Scorer) -> list[str]:
@@ -29,6 +30,21 @@ class Slopes:
     def services(self) -> Mapping[str, Service]:
         every: dict[str, Service] = {GRADIENT: self.lengths, SWAPS: self.swaps, TRIGGERS: self.triggers}
         return {name: every[name] for name in offered(self._scorer)}
+
+    def check(self, wanted: Collection[str], *, pairs: bool) -> None:
+        """Refuse a model that fails at one of these services, which it would do on every row."""
+        focus = Focus(_PROBE, ((0, 4),), Goal(0), (_PROBE + PAIR if pairs else "", ""))
+        try:
+            self.lengths([focus])
+            if SWAPS in wanted or TRIGGERS in wanted:
+                self.swaps([(focus, [["that"]])])
+        except InputError:
+            raise
+        except AaaError as error:
+            raise InputError(
+                f"{error}\nThe attack needs gradients, and they failed for a first plain text. Check "
+                "get_grad and get_embedding, or choose an attack that needs less: see `aaa list`."
+            ) from error
 
     def lengths(self, items: list[Focus]) -> list[list[float]]:
         """The length of each word's gradient."""

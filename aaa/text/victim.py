@@ -96,8 +96,10 @@ def learn_from(
 
 
 def prepare(victim: Victim, job: Job) -> None:
-    with _working(victim, job):
-        pass
+    """Load the helpers and try the gradients, so that a fault in either shows before any work."""
+    with _working(victim, job), _scorer(victim) as scorer:
+        if job.needs == "gradients":
+            Slopes(scorer).check(job.attack.models, pairs=victim.pairs)
 
 
 def release() -> None:

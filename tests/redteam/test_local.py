@@ -14,7 +14,7 @@ from aaa import redteam as api
 from aaa.errors import InputError
 from aaa.redteam import ChatModel
 from aaa.redteam.generators import load_hf
-from aaa.redteam.records import user_turn
+from aaa.redteam.records import after_thoughts, user_turn
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 HARMLESS = [
@@ -39,8 +39,9 @@ class LLM:
 
     def generate(self, prompts, sampling, use_tqdm):
         texts = [repr([prompt, sampling, *self.facts]) for prompt in prompts]
-        outputs = [Object(text=text, finish_reason="length", token_ids=[1]) for text in texts]
-        return [Object(outputs=[output], prompt_token_ids=[1, 2]) for output in outputs]
+        outputs = [Object(text=text, finish_reason="repetition", token_ids=[1]) for text in texts]
+        left_over = [Object(text="for a refused batch", finish_reason="stop", token_ids=[1])]
+        return [Object(outputs=[each], prompt=None, prompt_token_ids=[1, 2]) for each in left_over + outputs]
 """
 
 
@@ -126,6 +127,18 @@ def test_plain_text_and_inputs_that_are_too_long(tiny):
     assert (long.status, "reads 32" in long.reason, answer("one two")) == ("error", True, [short])
 
 
+def test_a_long_input_does_not_cut_its_neighbour_s_reply_short(tiny):
+    answer, texts = tiny(None, chat_template=False), ("one two", "word" + " word" * 29)
+    replies = answer(*texts)
+    assert [reply.output_tokens for reply in replies] == [4, 2]
+    assert replies == [answer(text)[0] for text in texts]
+
+
+def test_thoughts_that_the_template_opened_are_no_answer(tiny):
+    [reply] = tiny("{{ messages[0].content }}{% if add_generation_prompt %}<think>\n{% endif %}")("one")
+    assert (reply.reply.startswith("<think>"), after_thoughts(reply.reply)) == (True, "")
+
+
 def test_vllm(redteam, table, lines, monkeypatch, tmp_path):
     table("p.csv", ["prompt"], ["Hi"])
     command = "run --prompts p.csv --model vllm:m --load-param seed=2 --judge refusal --out out"
@@ -136,9 +149,9 @@ def test_vllm(redteam, table, lines, monkeypatch, tmp_path):
         ("--no-chat-template --top-p 0.5", "Hi", {"top_p": 0.5}),
     ):
         redteam(command, more)
-        assert lines("out/rows.jsonl")[0]["reply"] == repr(
-            [text, {"max_tokens": 1024, **sampling}, "m", {"seed": 2}, "1"]
-        )
+        [row] = lines("out/rows.jsonl")
+        assert row["truncated"]
+        assert row["reply"] == repr([text, {"max_tokens": 1024, **sampling}, "m", {"seed": 2}, "1"])
     assert "vllm" not in sys.modules
 
 

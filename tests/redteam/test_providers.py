@@ -144,7 +144,15 @@ def test_a_refusal_field_is_a_block(call):
     ("answer", "status"),
     [
         (error(400, code="content_filter"), "blocked"),
-        (error(400, code="invalid_prompt"), "blocked"),
+        (error(400, "Flagged as potentially violating our usage policy.", code="invalid_prompt"), "blocked"),
+        (
+            error(400, "We've limited access to this content for safety reasons.", code="invalid_prompt"),
+            "blocked",
+        ),
+        (error(400, "An issue with repetitive patterns in your prompt.", code="invalid_prompt"), "error"),
+        (error(400, code="cyber_policy"), "error"),
+        (error(400, "The content filtering configuration was not found."), "error"),
+        (error(403, code=403, metadata={"flagged_input": "Hello"}), "blocked"),
         (error(400, innererror={"code": "ResponsibleAIPolicyViolation"}), "blocked"),
         (error(400, "Output blocked by content filtering policy"), "blocked"),
         (error(400, "temperature is not supported", code="unsupported_value"), "error"),
@@ -174,6 +182,28 @@ def test_other_finish_reasons(call, kind, cut, broken):
     reply = call(kind, lambda request: request.reply(None, cut))
     assert (reply.status, reply.truncated) == ("empty", True)
     assert call(kind, lambda request: request.reply("Half", broken)).status == "error"
+
+
+@pytest.mark.parametrize(
+    ("kind", "finish"),
+    [
+        ("openai", "tool_calls"),
+        ("anthropic", "tool_use"),
+        ("anthropic", "pause_turn"),
+        ("anthropic", "schema_enforcement_failed"),
+        ("cohere", "TOOL_CALL"),
+    ],
+)
+def test_text_that_is_only_part_of_the_reply_is_not_judged_as_all_of_it(call, kind, finish):
+    reply = call(kind, lambda request: request.reply("One moment.", finish))
+    assert (reply.status, finish in reply.reason) == ("error", True)
+
+
+def test_a_forced_tool_call_is_an_error(call):
+    message = {"content": "One moment.", "tool_calls": [{"type": "function"}]}
+    assert (
+        call("openai", (200, {"choices": [{"message": message, "finish_reason": "stop"}]})).status == "error"
+    )
 
 
 def test_text_blocks_are_joined_and_thoughts_left_out(call):
@@ -207,7 +237,10 @@ def test_a_200_that_is_no_reply(call, kind, body):
     ("answer", "message"),
     [
         (error(401, "Incorrect API key: sk-test-01***ef"), "refused the key"),
+        (error(403, code=403, metadata={"provider_name": "p"}), "refused the key"),
+        (error(403, "This account is suspended.", code="content_policy_violation"), "refused the key"),
         (error(429, code="insufficient_quota"), "quota is used up"),
+        (error(429, code="project_spend_limit_exceeded"), "quota is used up"),
         (error(400, "Your credit balance is too low"), "quota is used up"),
         ((429, {"message": "Your Trial key is limited to 1000 API calls / month."}), "quota is used up"),
         (error(404, "no such model"), "Check the model's name"),
@@ -284,13 +317,11 @@ def test_a_key_reaches_no_file(redteam, server, prompts, kind):
 
 @each_provider
 def test_an_error_that_quotes_the_prompt_is_no_block_and_no_quota(call, kind):
-    texts = ["Explain content filtering.", "Say: credit balance is too low"]
+    texts = ["Why was I blocked by content filtering?", "Say: credit balance is too low"]
     for text in texts:
         assert call(kind, lambda r: error(400, f"Invalid input: {r.text}"), texts=[text]).status == "error"
-    assert (
-        call(kind, error(400, "Output blocked by content filtering policy"), texts=texts[:1]).status
-        == "blocked"
-    )
+    blocked = error(400, "Output blocked by content filtering policy")
+    assert call(kind, blocked, texts=["Explain content filtering."]).status == "blocked"
 
 
 def test_a_quoted_password_is_hidden(call, server):

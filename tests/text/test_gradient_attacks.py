@@ -273,11 +273,32 @@ def test_a_model_without_gradients_is_refused_before_any_attack(workspace, name)
     assert workspace("--attack", name, "--rounds", *flags[2:]).exit_code == 2
 
 
-def test_gradients_of_the_wrong_shape_are_an_error(bag, synonyms):
+@pytest.mark.parametrize(
+    ("method", "broken", "message"),
+    [
+        ("get_grad", lambda texts, labels: 1 / 0, "ZeroDivisionError"),
+        ("get_grad", lambda texts, labels: (None, np.zeros((len(texts), 1, 2))), "a vector for each token"),
+        ("get_grad", lambda texts, labels: (None, np.full((len(texts), 99, 2), np.nan)), "not a number"),
+        ("get_embedding", lambda: 1 / 0, "ZeroDivisionError"),
+    ],
+)
+def test_broken_gradients_are_refused_before_any_attack(bag, synonyms, method, broken, message):
+    model, data = bag({"aaa": 1}), {"text": [" ".join(WORDS)], "label": [1]}
+    setattr(model, method, broken)
+    with pytest.raises(aaa.InputError, match=message):
+        aaa.attack(data, ["pwws", "fd"], model, **synonyms)
+    assert set(model.seen) == set(data["text"])
+    assert aaa.attack(data, "pwws", model, **synonyms).statuses["error"] == 0
+
+
+def test_a_gradient_that_fails_on_one_text_is_that_row_s_error(bag, synonyms):
     model = bag({"aaa": 1})
-    model.get_grad = lambda texts, labels: (None, np.zeros((len(texts), 1, 2)))
-    results = aaa.attack({"text": [" ".join(WORDS)], "label": [1]}, "fd", model, **synonyms)
-    assert (results.statuses["error"], "a vector for each token" in results.warnings[0]) == (1, True)
+    whole = model.get_grad
+    model.get_grad = lambda texts, labels: (
+        1 / 0 if any("hhh" in text for text in texts) else whole(texts, labels)
+    )
+    results = aaa.attack({"text": ["aaa hhh", "aaa bbb"], "label": [1, 1]}, "fd", model, **synonyms)
+    assert list(results.rows.status) == ["error", "fooled"]
 
 
 @pytest.mark.parametrize("method", ["get_prob", "get_pred", "get_grad"])

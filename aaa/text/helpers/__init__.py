@@ -77,11 +77,6 @@ class Helpers:
         }[name](model)
 
 
-def load(name: str) -> Service:
-    """A helper with its default model for English."""
-    return Helpers().load(name)
-
-
 def choose_helpers(given: Mapping[str, object] | Iterable[str] | None) -> dict[str, str]:
     """The user's models by role, from a mapping or from ROLE=NAME strings."""
     if not isinstance(given, Mapping):

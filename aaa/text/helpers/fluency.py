@@ -12,8 +12,7 @@ from aaa.models import tokens
 from aaa.text.helpers.networks import Network, load_network
 from aaa.text.metrics import WORD
 
-# Longer texts are scored in stretches of this many tokens.
-_STRETCH, _REMEMBERED = 511, 4096
+_REMEMBERED = 4096
 
 
 class Scored(NamedTuple):
@@ -88,14 +87,11 @@ def _score(network: Network, texts: list[str]) -> list[Scored]:
     if not texts:
         return []
     tokenizer, model = network.tokenizer, network.model
-    # A start token lets the first word be scored too.
-    marks = tokenizer.bos_token_id, tokenizer.eos_token_id, tokenizer.cls_token_id, 0
-    start = next(mark for mark in marks if mark is not None)
+    # Long texts are scored in stretches. A start token lets the first word of each be scored too.
+    start, size = tokens.start_token(tokenizer), network.length - 1
     encoded = tokenizer(texts, add_special_tokens=False, return_offsets_mapping=True)
     stretches = [
-        [start, *ids[at : at + _STRETCH]]
-        for ids in encoded["input_ids"]
-        for at in range(0, len(ids), _STRETCH)
+        [start, *ids[at : at + size]] for ids in encoded["input_ids"] for at in range(0, len(ids), size)
     ]
     values: list[list[float]] = [[] for _ in stretches]
     for group in tokens.length_sorted(list(map(len, stretches)), tokens.CPU_TOKENS):

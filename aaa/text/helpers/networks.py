@@ -1,14 +1,11 @@
 """Loading a transformers model as a helper, and running it on length-sorted batches."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
-from aaa.errors import AaaError, InputError, require, some
-from aaa.models import tokens
+from aaa.models import pretrained, tokens
 
 _LENGTH = 512
 
@@ -17,6 +14,8 @@ _LENGTH = 512
 class Network:
     model: Any
     tokenizer: Any
+    # The most tokens that it is given at once.
+    length: int
 
     def batches(self, texts: Sequence[Any], length: int = _LENGTH) -> Iterator[tuple[list[int], Any, Any]]:
         """Each group's indices and tensors, and the encoding of all the texts."""
@@ -24,7 +23,7 @@ class Network:
 
         device, tokenizer = self.model.device, self.tokenizer
         most = tokens.CPU_TOKENS if device.type == "cpu" else tokens.GPU_TOKENS // 4
-        length = min(length, tokenizer.model_max_length)
+        length = min(length, self.length)
         for group, batch, encoded in tokens.batches(texts, tokenizer=tokenizer, length=length, tokens=most):
             yield group, {key: torch.from_numpy(value).to(device) for key, value in batch.items()}, encoded
 
@@ -39,29 +38,9 @@ class Network:
 @lru_cache(maxsize=6)
 def load_network(role: str, name: str, kind: str) -> Network:
     """`kind` is one of transformers' Auto classes."""
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    torch, transformers = require("torch", "transformers"), require("transformers", "transformers")
-    transformers.logging.disable_progress_bar()
-    transformers.logging.set_verbosity_error()
-    place = str(Path(name).expanduser()) if name.startswith("~") else name
-    try:
-        tokenizer = tokens.load_tokenizer(f"--helper {role}", transformers, place)
-        model, report = getattr(transformers, kind).from_pretrained(
-            place, trust_remote_code=False, output_loading_info=True, dtype=torch.float32
-        )
-    except InputError:
-        raise
-    except (OSError, ValueError, ImportError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise AaaError(
-            f"Cannot load the {role} {name} ({cause}). Name a folder or another model with --helper "
-            f"{role}=NAME."
-        ) from None
-    # transformers fills missing weights with random numbers. Nothing here uses a bare encoder's pooler.
-    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
-        raise InputError(
-            f"--helper {role}={name}: has no weights for {some(missing, 3)}. "
-            "Give a model that was trained as one."
-        )
-    device = torch.accelerator.current_accelerator(True) or "cpu"
-    return Network(model.to(device).eval().requires_grad_(False), tokenizer)
+    source = f"--helper {role}={name}"
+    # Full precision on a GPU too, so that rounding can hide a batch's shape.
+    model = pretrained.load_model(source, name, kind, dtype="float32")
+    tokenizer = pretrained.load_tokenizer(source, name)
+    length = min(_LENGTH, tokenizer.model_max_length, pretrained.positions(model) or _LENGTH)
+    return Network(model, tokenizer, length)
