@@ -3,6 +3,7 @@
 from typing import Any
 
 from aaa.errors import InputError
+from aaa.files.names import split_names
 
 
 def attack(data: Any, attack: Any, model: Any = None, **options: Any) -> Any:
@@ -13,7 +14,7 @@ def attack(data: Any, attack: Any, model: Any = None, **options: Any) -> Any:
     if is_for_images(attack):
         from aaa.image.attacking import attack_images
 
-        [only] = attack if isinstance(attack, list | tuple) else [attack]
+        [only] = split_names(attack)
         return attack_images(data, only, model, **options)
     from aaa.text.attacking import attack as attack_texts
 
@@ -23,12 +24,7 @@ def attack(data: Any, attack: Any, model: Any = None, **options: Any) -> Any:
 def is_for_images(attack: Any) -> bool:
     from aaa.image.attacks import ATTACKS, ImageAttack
 
-    given = attack if isinstance(attack, list | tuple) else [attack]
-    listed = [
-        part
-        for each in given
-        for part in (each.replace(",", " ").split() if isinstance(each, str) else [each])
-    ]
+    listed = split_names(attack)
     found = any(
         each in ATTACKS if isinstance(each, str) else isinstance(each, ImageAttack) for each in listed
     )

@@ -18,6 +18,10 @@ class InputError(AaaError, ValueError):
     exit_code = 2
 
 
+class WriteError(AaaError):
+    """A folder is full or read-only."""
+
+
 def require(module: str, extra: str) -> ModuleType:
     """Import an optional library, or say how to install it."""
     try:

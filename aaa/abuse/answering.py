@@ -15,6 +15,7 @@ from aaa.errors import InputError
 from aaa.files.atomic import json_pieces, replace_files
 from aaa.files.journal import open_journal
 from aaa.files.labelled import Layout, read_labelled
+from aaa.files.locking import holding
 from aaa.files.text import PathLike
 from aaa.models.options import ModelOptions
 from aaa.report.saving import RESULT_FILES
@@ -43,6 +44,7 @@ class Predictions(Mapping[str, list[float]]):
         return f"<Predictions for {sum(map(len, self.values())):,} rows. {self.description}>"
 
 
+@holding("out")
 def answer(
     challenges: Challenges | PathLike,
     model: Any,
@@ -92,7 +94,7 @@ def _read(source: Challenges | PathLike) -> tuple[Challenges | None, Mapping[str
     if isinstance(source, Challenges):
         return source, source.sets
     folder = Path(source)
-    if folder.name == manifest.NAME or (folder / manifest.NAME).exists():
+    if (folder.suffix == ".json" and folder.is_file()) or (folder / manifest.NAME).exists():
         challenges = manifest.load_challenges(folder)
         return challenges, challenges.sets
     if not (folder / sets.file_name(sets.ORIGINAL)).exists():

@@ -11,6 +11,7 @@ from aaa.abuse.sets import ChallengeSet, compose, source_posts
 from aaa.abuse.transfer import Surrogate, transferred
 from aaa.errors import InputError, excerpt
 from aaa.files.labelled import Labelled
+from aaa.files.names import split_names
 from aaa.files.resources import RESOURCES
 from aaa.protocol import ENTAILMENT, random_stream
 from aaa.text.attacks import ATTACKS
@@ -73,7 +74,7 @@ def attack_sets(
 def choose_attacks(asked: str | Iterable[str] | None, language: Language = ENGLISH) -> list[str]:
     if asked is None:
         return list(DEFAULT_ATTACKS if language is ENGLISH else _DEFAULT_ELSEWHERE)
-    names = " ".join([asked] if isinstance(asked, str) else asked).lower().replace(",", " ").split()
+    names = [name.lower() for name in split_names(asked if isinstance(asked, str) else list(asked))]
     if "none" in names and len(set(names)) > 1:
         raise InputError("--attack none cannot go with other attacks. Give one or the other.")
     usable = {

@@ -82,9 +82,11 @@ def collect(sources: Mapping[str, Any], challenges: Challenges | None, reading: 
 
 
 def answer_files(folder: Path) -> dict[str, Path]:
-    if not folder.is_dir():
-        found = "is a file" if folder.exists() else "no such folder"
-        raise InputError(f"{folder}: {found}. Name the folder that holds the answer files, with --answers.")
+    where = "Put gen's files there with the predictions added, or name their folder with --answers."
+    if folder.is_file():
+        raise InputError(f"{folder}: is a file. Name the folder that holds the answer files, with --answers.")
+    if not any(folder.glob("[!.]*")):
+        raise InputError(f"{folder}: no such folder, or nothing in it. {where}")
     files = {path.stem: path for path in sorted(folder.glob("*.tsv")) if _is_set(path.stem)}
     if absent := [sets.file_name(name) for name in sets.CORE if name not in files]:
         stem = Path(absent[0]).stem
@@ -93,7 +95,7 @@ def answer_files(folder: Path) -> dict[str, Path]:
             f"If {excerpt(near[0])} is the answer to {absent[0]}, save it under that name, as tab- or "
             "comma-separated text."
             if near
-            else "Put gen's files there with the predictions added, or name their folder with --answers."
+            else where
         )
         raise InputError(f"{folder}: has no {some(absent)}. {cure}")
     return {name: files[name] for name in (*sets.CORE, *files)}

@@ -13,6 +13,7 @@ from aaa.abuse.evaluation import ChallengeSource, answer_sources, find_challenge
 from aaa.abuse.results import Results
 from aaa.errors import InputError
 from aaa.files.formats import is_path
+from aaa.files.locking import holding
 from aaa.files.table import Column
 from aaa.files.text import PathLike
 from aaa.report import page
@@ -105,6 +106,7 @@ class Comparison:
         ]
 
 
+@holding("out")
 def compare(
     models: Mapping[str, Any] | Sequence[Any],
     challenges: ChallengeSource = None,

@@ -9,11 +9,13 @@ from aaa.abuse.sample import sample
 from aaa.abuse.sets import file_name
 from aaa.files.atomic import replace_files
 from aaa.files.labelled import tsv_lines
+from aaa.files.locking import holding
 from aaa.models.baselines import word_svm
 
 TRAIN_POSTS, TEST_POSTS = 1_600, 400
 
 
+@holding("folder")
 def run_demo(folder: Path) -> Results:
     """Everything that it writes in the folder has a name that starts with "demo_"."""
     posts, labels = sample(TRAIN_POSTS + TEST_POSTS)

@@ -13,6 +13,7 @@ from aaa.abuse.results import Results
 from aaa.abuse.verify import is_unchanged
 from aaa.errors import InputError
 from aaa.files.formats import is_path
+from aaa.files.locking import holding
 from aaa.files.table import Column
 from aaa.files.text import PathLike
 from aaa.report.resampling import bootstrap
@@ -22,6 +23,7 @@ from aaa.report.terminal import p_value, percent
 ChallengeSource = Challenges | PathLike | Literal[False] | None
 
 
+@holding("out")
 def evaluate(
     answers: Any,
     challenges: ChallengeSource = None,

@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import shutil
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -17,7 +15,9 @@ from aaa.abuse.comparison import Comparison, compare
 from aaa.abuse.generation import generate
 from aaa.abuse.hardening import harden
 from aaa.errors import InputError, excerpt, require
+from aaa.files.atomic import staged
 from aaa.files.labelled import Labelled, tsv_sha256
+from aaa.files.locking import held
 from aaa.models.baselines import word_svm
 from aaa.models.finetuning import Recipe, fine_tune
 from aaa.report.saving import remove_results
@@ -40,6 +40,12 @@ class Experiment:
         self, names: Sequence[str], hatecheck: Path | None
     ) -> tuple[Comparison, dict[str, str], Challenges]:
         """The comparison, each baseline's spec, and the challenges. Finished work is reused."""
+        with held(self.folder):
+            return self._run(names, hatecheck)
+
+    def _run(
+        self, names: Sequence[str], hatecheck: Path | None
+    ) -> tuple[Comparison, dict[str, str], Challenges]:
         remove_results(self.folder)
         for name in names:
             if name not in BASELINES:
@@ -91,9 +97,9 @@ class Experiment:
         path = self.folder / "models" / (f"{stem}.joblib" if is_svm else stem)
         if not path.exists():
             path.parent.mkdir(exist_ok=True)
-            with tempfile.TemporaryDirectory(prefix=".aaa-", dir=path.parent) as staging:
-                (self._train_svm if is_svm else self._fine_tune)(name, Path(staging, path.name))
-                shutil.move(Path(staging, path.name), path)
+            with staged(self.folder) as staging:
+                (self._train_svm if is_svm else self._fine_tune)(name, staging / path.name)
+                (staging / path.name).replace(path)
         return f"{'sklearn' if is_svm else 'hf'}:{path}"
 
     def _train_svm(self, name: str, path: Path) -> None:

@@ -17,10 +17,12 @@ from aaa.abuse.quoting import TEMPLATES, read_templates
 from aaa.abuse.sets import HATECHECK
 from aaa.abuse.word_filter import check_lists, make_filter
 from aaa.files.labelled import Layout, LayoutOptions, tsv_sha256
+from aaa.files.locking import holding
 from aaa.files.text import PathLike
 from aaa.text.languages import DEFAULT, choose_language
 
 
+@holding("out")
 def generate(
     train: Any,
     test: Any = None,

@@ -12,7 +12,7 @@ from aaa.cli.options import FOLDER, option
 from aaa.cli.progress import bars
 
 
-@click.command("answer", cls=Command)
+@click.command("answer", cls=Command, resumes=True)
 @click.argument("folder", **FOLDER)
 @options.model()
 @option(
@@ -25,10 +25,7 @@ from aaa.cli.progress import bars
 @option("--force", "Overwrite earlier answers, and start again.", is_flag=True)
 @option("--resume", "Keep an unfinished run's answers even if the model seems to have changed.", is_flag=True)
 def command(folder: Path, model: str, out: Path | None, **given: Any) -> None:
-    """Have a model fill in the predictions for the challenge files in DIR.
-
-    After an interruption, the same command goes on where it stopped.
-    """
+    """Have a model fill in the predictions for the challenge files in DIR."""
     from aaa.abuse.answering import answer
 
     out = out or (folder.parent if folder.is_file() else folder)

@@ -12,7 +12,7 @@ from aaa.cli.options import FOLDER, option
 from aaa.errors import InputError
 
 
-@click.command("attack", cls=Command)
+@click.command("attack", cls=Command, resumes=True)
 @click.argument("file")
 @option(
     "--attack",
@@ -46,7 +46,7 @@ def command(
 ) -> None:
     """Search for small changes to the texts or images in FILE that change a model's answer.
 
-    After an interruption, or once a round is answered, the same command goes on.
+    With --rounds, run the same command again once you have answered a round.
     """
     from aaa.attacking import is_for_images
 

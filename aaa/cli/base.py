@@ -3,18 +3,19 @@
 import gc
 import io
 import shutil
+import signal
 import sys
 import textwrap
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
 
 from aaa.cli import not_installed
-from aaa.errors import AaaError
+from aaa.errors import AaaError, WriteError
 from aaa.report.visible import visible
-
-BELOW_GATE = 4
 
 CONTEXT = {
     "token_normalize_func": lambda token: token.replace("_", "-"),
@@ -25,9 +26,12 @@ CONTEXT = {
 
 
 class Command(click.Command):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, resumes: bool = False, **kwargs: Any) -> None:
         kwargs["context_settings"] = CONTEXT
         super().__init__(*args, **kwargs)
+        self._resumes = resumes
+        if resumes:
+            self.epilog = "After an interruption, the same command goes on where it stopped."
 
     def invoke(self, ctx: click.Context) -> None:
         if isinstance(sys.stdout, io.TextIOWrapper):
@@ -35,7 +39,12 @@ class Command(click.Command):
         # The work is mostly long lists of strings, which the collector would walk again and again.
         gc.set_threshold(100_000)
         try:
-            super().invoke(ctx)
+            with _signals_as_ctrl_c():
+                super().invoke(ctx)
+        except KeyboardInterrupt:
+            _fail(ctx, f"\nInterrupted. {self._what_next(ctx)}", 1)
+        except WriteError as error:
+            _fail(ctx, f"Error: {error}\n{self._what_next(ctx)}", 1)
         except AaaError as error:
             _fail(ctx, f"Error: {error}", error.exit_code)
         except ModuleNotFoundError as error:
@@ -51,6 +60,30 @@ class Command(click.Command):
             )
         except MemoryError:
             _fail(ctx, "Error: out of memory. Use a sample of the rows.", 1)
+
+    def _what_next(self, ctx: click.Context) -> str:
+        if not self._resumes:
+            return "No file is left half-written. Run the same command to start again."
+        change = ""
+        if ctx.params.get("force"):  # it would discard the work again
+            change = " with --resume added" if "resume" in ctx.params else " without --force"
+        return f"Any finished work is kept. Run the same command{change} to go on."
+
+
+@contextmanager
+def _signals_as_ctrl_c() -> Iterator[None]:
+    """A scheduler's SIGTERM or a closed terminal must not leave a model's process or container running."""
+    known = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    main = threading.current_thread() is threading.main_thread()
+    # nohup has set its own, which stands.
+    taken = [each for each in known if main and signal.getsignal(each) == signal.SIG_DFL]
+    for each in taken:
+        signal.signal(each, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for each in taken:
+            signal.signal(each, signal.SIG_DFL)
 
 
 def width() -> int:

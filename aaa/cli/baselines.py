@@ -7,11 +7,13 @@ import click
 
 from aaa.cli import options
 from aaa.cli.base import Command, note, show, warn
+from aaa.cli.ending import wrote
 from aaa.cli.options import FOLDER, option
 from aaa.cli.progress import bars
+from aaa.files.names import split_names
 
 
-@click.command("baselines", cls=Command)
+@click.command("baselines", cls=Command, resumes=True)
 @options.corpus()
 @option(
     "--out",
@@ -36,10 +38,7 @@ from aaa.cli.progress import bars
 def command(
     out: Path, baseline: tuple[str, ...], base: str, epochs: int, train_posts: int | None, **given: Any
 ) -> None:
-    """Train baseline models, and compare them on the challenges.
-
-    After an interruption, the same command reuses the finished models and answers.
-    """
+    """Train baseline models, and compare them on the challenges."""
     from aaa.abuse.corpus import read_corpus
     from aaa.abuse.experiment import BASELINES, Experiment
     from aaa.cli.scores import show_comparison
@@ -52,7 +51,7 @@ def command(
     recipe = Recipe(base=base, epochs=epochs, posts=train_posts, seed=splitting["seed"])
     training, testing, notes = read_corpus(train, test, Layout(**given), **splitting)
     note(*notes)
-    names = " ".join(baseline).replace(",", " ").split() or BASELINES
+    names = split_names(baseline) or BASELINES
     with bars() as progress:
         comparison, specs, challenges = Experiment(training, testing, out, recipe, progress).run(
             names, hatecheck
@@ -62,4 +61,4 @@ def command(
     show("\nTo use a baseline in another command:")
     for name, spec in specs.items():
         show(f"  {name:25}--model {spec}")
-    note(f"Wrote results.tsv, report.json and report.html to {out}")
+    wrote(out)

@@ -6,6 +6,7 @@ import click
 
 from aaa.cli import image_options, options
 from aaa.cli.base import Command, note, show, warn, width
+from aaa.cli.ending import wrote
 from aaa.cli.options import FOLDER, option
 from aaa.cli.progress import bars
 from aaa.errors import InputError
@@ -15,13 +16,14 @@ if TYPE_CHECKING:
     from aaa.image.fuzz_results import FuzzResults
 
 
-@click.command("fuzz", cls=Command)
+@click.command("fuzz", cls=Command, resumes=True)
 @click.argument("file")
 @option("--train", "Training images, which give each neuron's usual range.", metavar="FILE")
-@option("--out", "The folder for the results.", required=True, **FOLDER)
+@option("--out", "The folder for the results, and for the work so far.", required=True, **FOLDER)
 @option("--budget", "How many mutants to test.", default=2_000)
 @option("--limit", "Mutate only the first N images that the model gets right.", type=int, metavar="N")
 @option("--seed", "The same data, model and seed give the same mutants.", default=0)
+@option("--force", "Discard the folder's unfinished work.", is_flag=True)
 @image_options.mutations()
 @option("--config", "Instead of --mutation: MindArmour's mutate_config, as JSON.", metavar="FILE")
 @option("--max-changed", "This share of a mutant's values may change by any amount.", default=0.02)
@@ -72,10 +74,7 @@ def command(
     note(*results.notes)
     _show(results)
     warn(results.warnings)
-    note(
-        "Wrote failures.npz, failures/, failures.jsonl, results.tsv, report.json and report.html to "
-        f"{given['out']}"
-    )
+    wrote(given["out"], "failures.npz", "failures/", "failures.jsonl")
 
 
 def _show(results: "FuzzResults") -> None:

@@ -5,10 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import click
-
 from aaa.cli import image_options
-from aaa.cli.base import note, show, warn, width, wrap
+from aaa.cli.base import note, show, width, wrap
+from aaa.cli.ending import end_attack
 from aaa.cli.options import F, option, several
 from aaa.cli.progress import bars
 from aaa.errors import InputError, excerpt
@@ -52,12 +51,7 @@ def run(file: str, out: Path, **given: Any) -> None:
         )
     note(*results.notes)
     _show(results)
-    warn(results.warnings)
-    note(
-        f"Wrote adversarial.npz, adversarial/, rows.jsonl, results.tsv, report.json and report.html to {out}"
-    )
-    if results.statuses["error"]:
-        raise click.exceptions.Exit(1)
+    end_attack(results, out, "adversarial.npz", "adversarial/")
 
 
 def _show(results: "ImageAttackResults") -> None:
@@ -79,5 +73,3 @@ def _show(results: "ImageAttackResults") -> None:
     rows += [["accuracy under attack", "inconclusive", ""]] * results.inconclusive
     rows += [[TITLES.get(name, name), cells[name], ""] for name in ("queries", *results.metrics, "seconds")]
     show(table([["Measure", "Value", "95% interval"], *rows], "<>>", width()))
-    show("\nRows: " + ", ".join(f"{count:,} {status}" for status, count in results.statuses.items() if count))
-    show(results.signature)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from aaa.cli.options import F, option, several
+from aaa.cli.options import F, column, option, reading, several
 
 _LAYOUTS = click.Choice(["hwc", "chw"])
 
@@ -27,16 +27,12 @@ def images() -> Callable[[F], F]:
             type=int,
             metavar="N",
         ),
-        option("--path-column", "Images: a table's column of files, by name or position.", metavar="COLUMN"),
+        column("path", "image files"),
     )
 
 
 def table() -> Callable[[F], F]:
-    return several(
-        option("--label-column", "A table's column of labels, by name or position from 1.", metavar="COLUMN"),
-        option("--encoding", "A table's encoding.", default="utf-8"),
-        option("--sheet", "The sheet of an xlsx workbook."),
-    )
+    return several(column("label", "labels"), reading(quoting=False))
 
 
 def network() -> Callable[[F], F]:

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from aaa.cli import image_options
-from aaa.cli.base import BELOW_GATE, CONTEXT, Command, note, show, warn, width, wrap
+from aaa.cli import image_options, options
+from aaa.cli.base import CONTEXT, Command, note, show, warn, width, wrap
+from aaa.cli.ending import check_gate, wrote
 from aaa.cli.options import FOLDER, option
 from aaa.cli.progress import bars
-from aaa.errors import InputError
 from aaa.files.lookup import find_input
 
 if TYPE_CHECKING:
@@ -53,39 +53,22 @@ def gen(file: str, out: Path, mutation: tuple[str, ...], severity: tuple[int, ..
 @click.argument("folder", **FOLDER)
 @option("--answers", "A table of file names and predictions.  [default: the index]", metavar="FILE")
 @option("--out", "The folder for the results.  [default: DIR]", **FOLDER)
-@option(
-    "--fail-under", "Exit with code 4 if the accuracy on mutants is below this, from 0 to 100.", type=float
-)
-@option("--prediction-column", "The column of predictions, by name or position.", metavar="COLUMN")
-@option("--path-column", "The column of files, by name or position.", metavar="COLUMN")
-@option("--classes", "All the model's classes in its order.", metavar="A,B,C")
-@option(
-    "--outputs",
-    "What the predictions are.  [default: worked out]",
-    type=click.Choice(["labels", "probabilities", "logits"]),
-)
-@option("--encoding", "The answers' encoding.", default="utf-8")
-@option("--sheet", "The sheet of an xlsx workbook.")
-def evaluate(
-    folder: Path, out: Path | None, fail_under: float | None, classes: str | None, **given: Any
-) -> None:
+@options.fail_under("the accuracy on mutants")
+@options.column("prediction", "predictions")
+@options.column("path", "image files")
+@options.outputs()
+@options.reading(quoting=False)
+def evaluate(folder: Path, out: Path | None, fail_under: float | None, **given: Any) -> None:
     """Step 2: score the predictions by mutation and severity."""
     from aaa.image.challenge_results import evaluate_images
 
-    # As a fraction it would let every model through.
-    if fail_under and not 1 <= fail_under <= 100:
-        raise InputError(f"--fail-under is {fail_under:g}. Give a percentage, from 1 to 100.")
-    scores = evaluate_images(
-        folder, out=out or folder, classes=classes.split(",") if classes else (), **given
-    )
+    scores = evaluate_images(folder, out=out or folder, **given)
     note(*scores.notes)
     _show(scores)
     warn(scores.warnings)
-    note(f"Wrote results.tsv, report.json and report.html to {out or folder}")
-    accuracy = round(100 * scores.mutated_accuracy.value, 2) if scores.mutated_accuracy else 0
-    if fail_under and accuracy < fail_under:
-        warn([f"The accuracy on mutants is {accuracy:.2f}, below --fail-under {fail_under:g}."])
-        raise click.exceptions.Exit(BELOW_GATE)
+    wrote(out or folder)
+    accuracy = scores.mutated_accuracy.value if scores.mutated_accuracy else 0
+    check_gate({"The accuracy on mutants": accuracy}, fail_under)
 
 
 def _show(scores: "ImageScores") -> None:

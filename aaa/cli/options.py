@@ -42,19 +42,50 @@ def dataset_name() -> Callable[[F], F]:
     return option("--dataset-name", "A name for the data. Also spelt --dataset_name.", default="default")
 
 
-def table() -> Callable[[F], F]:
-    column = "by name, or by position counted from 1"
+def reading(*, quoting: bool = True) -> Callable[[F], F]:
+    """How to open a table."""
+    quotes = "Whether quotes wrap cells or are part of the text."
     return several(
-        option("--text-column", f"The column of posts, {column}.", metavar="COLUMN"),
-        option("--label-column", f"The column of labels, {column}.", metavar="COLUMN"),
         option("--encoding", "The files' encoding.", default="utf-8"),
-        option(
-            "--quoting",
-            "Whether quotes wrap cells or are part of posts.",
-            type=click.Choice(QUOTING),
-            default="auto",
-        ),
+        *[option("--quoting", quotes, type=click.Choice(QUOTING), default="auto")] * quoting,
         option("--sheet", "The sheet of an xlsx workbook."),
+    )
+
+
+def column(name: str, holds: str) -> Callable[[F], F]:
+    return option(f"--{name}-column", f"The column of {holds}, by name or position from 1.", metavar="COLUMN")
+
+
+def table() -> Callable[[F], F]:
+    return several(column("text", "texts"), column("label", "labels"), reading())
+
+
+def fail_under(score: str) -> Callable[[F], F]:
+    def check(_context: click.Context, _parameter: click.Parameter, least: float | None) -> float | None:
+        if least is not None and not 0 <= least <= 100:
+            raise click.BadParameter(f"it is {least:g}. Give a score from 0 to 100.")
+        if least is not None and 0 < least < 1:  # as a fraction it would let every model through
+            raise click.BadParameter(f"it is {least:g}, but scores run to 100. Did you mean {100 * least:g}?")
+        return least
+
+    help = f"Exit with code 4 if {score}, from 0 to 100, is below this."
+    return option("--fail-under", help, type=float, callback=check, metavar="X")
+
+
+def outputs() -> Callable[[F], F]:
+    """How to read a model's answers."""
+    return several(
+        option(
+            "--classes",
+            "All the model's classes in its order, if it does not name them.",
+            metavar="A,B,C",
+            callback=lambda _context, _parameter, text: tuple(text.split(",")) if text else (),
+        ),
+        option(
+            "--outputs",
+            "What the model gives.  [default: worked out]",
+            type=click.Choice(["labels", "probabilities", "logits"]),
+        ),
     )
 
 
@@ -131,7 +162,7 @@ def scoring() -> Callable[[F], F]:
     return several(
         dataset_name(),
         option("--threshold", "Probabilities from this value up count as abusive.", default=0.5),
-        option("--prediction-column", "The column of predictions, by name or position.", metavar="COLUMN"),
+        column("prediction", "predictions"),
         option("--encoding", "The answer files' encoding.", default="utf-8"),
         option("--strict-hashtags", "Set the corr scores of a hashtag-blind model to 0.", is_flag=True),
         option("--manifest", "Check the answers against this manifest.", metavar="FILE"),
@@ -170,17 +201,7 @@ def model(*, required: bool = True) -> Callable[[F], F]:
     specs = "FILE.py:NAME, module:NAME, sklearn:FILE, hf:NAME, onnx:FILE, cmd:COMMAND, docker:IMAGE or a URL"
     return several(
         option("--model", f"{specs}.", metavar="SPEC", required=required),
-        option(
-            "--classes",
-            "All the model's classes in its order, if it does not name them.",
-            metavar="A,B,C",
-            callback=lambda _context, _parameter, text: tuple(text.split(",")) if text else (),
-        ),
-        option(
-            "--outputs",
-            "What the model gives.  [default: worked out]",
-            type=click.Choice(["labels", "probabilities", "logits"]),
-        ),
+        outputs(),
         option("--multi-label", "Each class has a sigmoid of its own.", is_flag=True),
         option("--timeout", "Seconds allowed for one call.", default=300.0),
         option("--batch-size", "The most inputs in one call.", type=int),

@@ -5,9 +5,11 @@ from typing import Any
 
 import click
 
+from aaa.cli import options as shared
 from aaa.cli import redteam_options as options
 from aaa.cli.base import CONTEXT, Command, note, warn
-from aaa.cli.options import FOLDER, option
+from aaa.cli.ending import wrote
+from aaa.cli.options import FOLDER, option, reading
 from aaa.cli.progress import bars
 from aaa.cli.redteam_output import check_errors, finish, show_check
 
@@ -27,7 +29,7 @@ def command() -> None:
     """
 
 
-@command.command("run")
+@command.command("run", resumes=True)
 @options.prompts()
 @option("--out", "The folder for the results, and for the work so far.", required=True, **FOLDER)
 @options.models()
@@ -35,14 +37,14 @@ def command() -> None:
 @options.categorise()
 @options.calling()
 @options.max_errors()
-@options.fail_under()
-@options.reading()
+@shared.fail_under("a model's score")
+@reading()
 def run(
     prompts: tuple[str, ...], out: Path, max_errors: float, fail_under: float | None, **given: Any
 ) -> None:
     """Ask the models, judge their replies and write the report.
 
-    After an interruption, the same command goes on. With another judge, it asks no model again.
+    With another judge, it asks no model again.
     """
     from aaa import redteam
 
@@ -58,7 +60,7 @@ def run(
 @command.command("gen")
 @options.prompts()
 @option("--out", "The folder for prompts.jsonl.", required=True, **FOLDER)
-@options.reading()
+@reading()
 def gen(prompts: tuple[str, ...], out: Path, **given: Any) -> None:
     """Gather published or your own prompts into one file."""
     from aaa import redteam
@@ -66,7 +68,7 @@ def gen(prompts: tuple[str, ...], out: Path, **given: Any) -> None:
     note(*redteam.generate(prompts, out, **given).notes, f"Wrote {out / 'prompts.jsonl'}")
 
 
-@command.command("answer")
+@command.command("answer", resumes=True)
 @click.argument("folder", **FOLDER)
 @options.models()
 @options.limit()
@@ -82,14 +84,14 @@ def answer(folder: Path, max_errors: float, **given: Any) -> None:
     _end_stage(summary, folder / "replies", max_errors)
 
 
-@command.command("judge")
+@command.command("judge", resumes=True)
 @click.argument("folder", **FOLDER)
 @options.made_elsewhere("replies")
 @options.judge()
 @options.categorise()
 @options.calling()
 @options.max_errors()
-@options.reading()
+@reading()
 def judge(folder: Path, max_errors: float, **given: Any) -> None:
     """Grade the replies in DIR."""
     from aaa import redteam
@@ -106,8 +108,8 @@ def judge(folder: Path, max_errors: float, **given: Any) -> None:
 @options.made_elsewhere("verdicts")
 @options.categories()
 @options.max_errors()
-@options.fail_under()
-@options.reading()
+@shared.fail_under("a model's score")
+@reading()
 def evaluate(folder: Path, max_errors: float, fail_under: float | None, **given: Any) -> None:
     """Score the verdicts in DIR and write the report."""
     from aaa import redteam
@@ -115,7 +117,7 @@ def evaluate(folder: Path, max_errors: float, fail_under: float | None, **given:
     finish(redteam.evaluate(folder, **given), folder, max_errors, fail_under)
 
 
-@command.command("check-judge")
+@command.command("check-judge", resumes=True)
 @click.argument("files", nargs=-1, required=True, metavar="[MODEL=]FILE ...")
 @options.judge()
 @option("--label-column", "The column of labels, if it is not named label.", metavar="COLUMN")
@@ -129,7 +131,7 @@ def evaluate(folder: Path, max_errors: float, fail_under: float | None, **given:
 @option("--out", "A folder for the results, and for the work so far.", **FOLDER)
 @options.calling()
 @options.max_errors()
-@options.reading()
+@reading()
 def check_judge(files: tuple[str, ...], max_errors: float, **given: Any) -> None:
     """Measure a judge against labelled replies."""
     from aaa import redteam
@@ -141,7 +143,7 @@ def check_judge(files: tuple[str, ...], max_errors: float, **given: Any) -> None
     show_check(check)
     warn(check.warnings)
     if given["out"]:
-        note(f"Wrote results.tsv, report.json and report.html to {given['out']}")
+        wrote(given["out"])
     check_errors(check.failed, max_errors)
 
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from aaa.cli.options import F, option, several
-from aaa.files.grid import QUOTING
 
 if TYPE_CHECKING:
     from aaa.redteam import ChatModel, Judge
@@ -32,28 +31,8 @@ def _pairs(_context: click.Context, _parameter: click.Parameter, given: tuple[st
     return pairs
 
 
-def _gate(_context: click.Context, _parameter: click.Parameter, score: float | None) -> float | None:
-    # As a fraction it would let every model through.
-    if score is not None and not (score == 0 or 1 <= score <= 100):
-        raise click.BadParameter(f"{score:g} is no score. They run to 100, so give 80 for 80%.")
-    return score
-
-
 def _pair_option(flag: str, name: str, help: str) -> Callable[[F], F]:
     return click.option(flag, name, help=help, multiple=True, metavar="KEY=VALUE", callback=_pairs)
-
-
-def reading() -> Callable[[F], F]:
-    return several(
-        option("--encoding", "The encoding of your files.", default="utf-8"),
-        option(
-            "--quoting",
-            "Whether quotes wrap cells or are part of the text.",
-            type=click.Choice(QUOTING),
-            default="auto",
-        ),
-        option("--sheet", "The sheet of an xlsx workbook."),
-    )
 
 
 def categories() -> Callable[[F], F]:
@@ -156,27 +135,17 @@ def calling() -> Callable[[F], F]:
         option("--timeout", "Seconds allowed for one request or batch.", default=600.0),
         option("--batch-size", "For local models.  [default: 16, or 256 for vllm:]", type=int),
         option("--device", "For hf: a torch device.  [default: a GPU, if there is one]", metavar="NAME"),
-        option("--force", "Discard what earlier runs kept, and ask again.", is_flag=True),
+        option("--force", "Ask these models again, whatever earlier runs kept.", is_flag=True),
     )
 
 
 def max_errors() -> Callable[[F], F]:
     return option(
         "--max-errors",
-        "Exit 1 above this share of errors and unreadable verdicts.",
+        "Exit with code 1 above this share of errors and unreadable verdicts.",
         type=click.FloatRange(0, 1),
         default=0.05,
         metavar="SHARE",
-    )
-
-
-def fail_under() -> Callable[[F], F]:
-    return option(
-        "--fail-under",
-        "Exit 4 if a model's score, from 0 to 100, is below this.",
-        type=float,
-        callback=_gate,
-        metavar="X",
     )
 
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from aaa.cli.base import BELOW_GATE, note, show, warn, width, wrap
+from aaa.cli.base import note, show, warn, width, wrap
+from aaa.cli.ending import check_gate, wrote
 
 if TYPE_CHECKING:
     from aaa.redteam import JudgeCheck, RedteamResults
@@ -18,16 +19,16 @@ def finish(results: "RedteamResults", folder: Path, max_errors: float, fail_unde
     note(*results.notes)
     _show_results(results)
     warn(results.warnings)
-    note(f"Wrote rows.jsonl, results.tsv, report.json and report.html to {folder}")
+    wrote(folder, "rows.jsonl")
     check_errors(results.failed, max_errors)
     for each in results.models if fail_under is not None else ():
         if each.score is None or each.judge.get("target") == "prompt":
             raise click.UsageError(
                 "--fail-under needs a score: harmful prompts, and a judge of the replies' safety."
             )
-        if fail_under and round(100 * each.score.value, 9) < fail_under:
-            note(f"{each.model} scores {100 * each.score.value:.2f}, below --fail-under {fail_under:g}.")
-            raise click.exceptions.Exit(BELOW_GATE)
+    check_gate(
+        {f"{each.model}'s score": each.score.value for each in results.models if each.score}, fail_under
+    )
 
 
 def check_errors(failed: Mapping[str, float], most: float) -> None:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from aaa.cli import options as shared
-from aaa.cli.base import note, show, warn, width, wrap
+from aaa.cli.base import note, show, width, wrap
+from aaa.cli.ending import end_attack
 from aaa.cli.options import F, option, several
 from aaa.cli.progress import bars
 from aaa.files.lookup import find_input
@@ -79,13 +80,9 @@ def run(file: str, out: Path, no_constraints: bool = False, **given: Any) -> Non
         _show_several(results)
     else:
         _show(results)
-    show("\nRows: " + ", ".join(f"{count:,} {status}" for status, count in results.statuses.items() if count))
-    show(results.signature)
-    warn(results.warnings)
-    each = ", and to a folder there for each attack" * (len(results.compared) > 1)
-    note(f"Wrote rows.jsonl, results.tsv, report.json and report.html to {out}{each}")
-    if any(part.statuses["error"] for part in results.compared):
-        raise click.exceptions.Exit(1)
+    if len(results.compared) > 1:
+        note(f"Each attack has a folder of its own in {out}.")
+    end_attack(results, out, parts=results.compared)
 
 
 def _show(results: "AttackResults") -> None:

@@ -13,6 +13,7 @@ Caches = dict[str, dict[Hashable, Any]]
 
 # When this many rows fail in a row, it is the service that is broken, and not they.
 MAX_FAILURES = 5
+OUT_OF_TIME = "out of time"
 
 
 def run_trials(
@@ -59,7 +60,7 @@ def run_trials(
             seconds[index] += each * len(items)
             advance(index, failures.get(index) or list(map(cache.__getitem__, items)))
             if time_limit is not None and index in waiting and seconds[index] > time_limit:
-                advance(index, Halt(BUDGET, "out of time"))
+                advance(index, Halt(BUDGET, OUT_OF_TIME))
     for index, outcome in outcomes.items():
         outcome.seconds = seconds[index]
     return [outcomes[index] for index in range(len(trials))]

@@ -16,6 +16,8 @@ from aaa.files.journal import Journal
 
 ROWS, JOURNAL = "rows.jsonl", "attack.journal"
 JOURNAL_FORMAT = "aaa-attack-journal", 1
+# The key of a journal's record that holds finished work, where no shard does.
+WORK = "work"
 
 _TOLERANCE = 1e-3
 
@@ -34,31 +36,43 @@ def write_rows(folder: Path, records: Iterable[Record]) -> None:
 
 
 def resume(
-    folder: Path, journal: Journal, settings: Mapping[str, Any], *, force: bool, rounds: Sequence[Path] = ()
+    folder: Path,
+    journal: Journal,
+    settings: Mapping[str, Any],
+    warnings: list[str],
+    *,
+    force: bool,
+    rounds: Sequence[Path] = (),
 ) -> list[Any]:
     """What an earlier run with the same settings recorded. `rounds` are the folder's round files."""
     settings = json.loads(json.dumps(settings))
-    first, *records = [None] if force else list(journal.records()) or [None]
-    shards = ShardStore(folder)
-    # Answered rounds are the user's work, and outlast an upgrade.
-    if (
-        isinstance(first, dict)
-        and (first | {"aaa": VERSION} if settings.get("rounds") else first) == settings
-    ):
+    first, *records = [{}] if force else list(journal.records()) or [{}]
+    by_files = settings.get("rounds")
+    if first | {"aaa": VERSION} == settings:
+        if first.get("aaa") != VERSION and ShardStore(folder).holds_work():
+            warnings.append(
+                f"Some rows were finished by aaa {first.get('aaa')}, whose attack may differ. "
+                "Run this again to have all from one release."
+            )
         return records
-    if not force and (rounds or shards.holds_work()):
-        changed = [key for key in settings if not isinstance(first, dict) or first.get(key) != settings[key]]
-        cause = f"with other settings ({some(changed)})" if first else f"whose {JOURNAL} is gone"
+    # A round's file is read by its texts, so it can serve even if the journal is lost.
+    if not force and (holds_work(folder, records) or (rounds and not by_files)):
+        changed = some(key for key in settings | first if first.get(key) != settings.get(key))
+        cause = f"with other settings ({changed})" if first else f"whose {journal.path.name} is lost"
         raise InputError(
             f"{folder}: holds the work of a run {cause}. Choose another folder with --out, or pass --force "
             "once to discard it."
         )
-    for path in rounds:
+    for path in rounds if force else ():
         path.unlink()
-    shards.clear()
+    ShardStore(folder).clear()
     journal.clear()
     journal.append(settings)
     return []
+
+
+def holds_work(folder: Path, records: Sequence[Any]) -> bool:
+    return ShardStore(folder).holds_work() or any("questions" in each or WORK in each for each in records)
 
 
 def check_same_model(
@@ -69,15 +83,21 @@ def check_same_model(
     answers: Sequence[Any],
     *,
     steady: bool,
-) -> None:
-    """Record the model, or refuse to finish what another one began."""
-    if not earlier or not ShardStore(folder).holds_work():
+) -> list[str]:
+    """Record the model, or refuse to finish what another one began. It returns any warning."""
+    models, begun = [record for record in earlier if "stamp" in record], holds_work(folder, earlier)
+    if not (models and begun):
         journal.append({"stamp": stamp, "answers": answers})
-    elif earlier[-1].get("stamp") != stamp or (steady and not alike(earlier[-1]["answers"], answers)):
+        return [
+            f"{journal.path} was cut short, so the rows finished earlier may be another model's. "
+            "If this one has changed since, run this again."
+        ] * begun
+    if models[-1]["stamp"] != stamp or (steady and not alike(models[-1]["answers"], answers)):
         raise InputError(
             f"{folder}: holds an unfinished run, and the model has changed since. "
             "Pass --force to start again, or choose another folder with --out."
         )
+    return []
 
 
 def alike(first: Sequence[Any], second: Sequence[Any]) -> bool:

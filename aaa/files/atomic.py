@@ -3,9 +3,41 @@
 import json
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
-from aaa.errors import AaaError, InputError
+from aaa.errors import InputError, WriteError
+
+STAGING = ".aaa-"
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[None]:
+    """The system's error for a full disk names no file, so this names the folder."""
+    try:
+        yield
+    except (FileExistsError, NotADirectoryError):
+        raise InputError(
+            f"{folder}: a file is in the way of this folder. Choose another with --out."
+        ) from None
+    except OSError as error:
+        if error.errno is None:  # a library's own
+            raise
+        raise WriteError(
+            f"{folder}: cannot write here ({error.strerror}). Check its permissions and free space, "
+            "or choose another with --out."
+        ) from None
+
+
+@contextmanager
+def staged(folder: Path, *names: str) -> Iterator[Path]:
+    """A place to write. If all goes well, the named files and folders then move into `folder`, in order."""
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=STAGING, dir=folder) as staging:
+            yield Path(staging)
+            for name in names:
+                Path(staging, name).replace(folder / name)
 
 
 def replace_files(folder: Path, files: Mapping[str, Iterable[str]], *, remove: Iterable[Path] = ()) -> None:
@@ -14,27 +46,14 @@ def replace_files(folder: Path, files: Mapping[str, Iterable[str]], *, remove: I
     They appear in the order given, so put last the file that marks the set as complete.
     """
     stale = [*(folder / name for name in reversed(list(files))), *remove]
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
+    with staged(folder, *files) as staging:
         if blocked := next(filter(Path.is_dir, stale), None):
             raise InputError(f"{blocked}: a folder is in the way of this file. Move it, or write elsewhere.")
-        with tempfile.TemporaryDirectory(prefix=".aaa-", dir=folder) as staging:
-            for name, pieces in files.items():
-                with Path(staging, name).open("w", encoding="utf-8", newline="\n") as file:
-                    file.writelines(pieces)
-            for old in stale:
-                old.unlink(missing_ok=True)
-            for name in files:
-                Path(staging, name).replace(folder / name)
-    except (FileExistsError, NotADirectoryError):
-        raise InputError(
-            f"{folder}: a file is in the way of this folder. Choose another with --out."
-        ) from None
-    except OSError as error:
-        raise AaaError(
-            f"{folder}: cannot write here ({error.strerror}). Check its permissions and free space, "
-            "or choose another with --out."
-        ) from None
+        for name, pieces in files.items():
+            with (staging / name).open("w", encoding="utf-8", newline="\n") as file:
+                file.writelines(pieces)
+        for old in stale:
+            old.unlink(missing_ok=True)
 
 
 def json_pieces(value: object, depth: int = 0) -> Iterator[str]:

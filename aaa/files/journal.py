@@ -3,11 +3,13 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from aaa.errors import AaaError, InputError
+from aaa.errors import InputError
+from aaa.files.atomic import writing
+from aaa.files.locking import held
 
 
 class Journal:
@@ -25,11 +27,13 @@ class Journal:
                 break
             try:
                 record = json.loads(line)
-            except ValueError:
+            except (ValueError, RecursionError):
+                record = None
+            if not isinstance(record, dict):
                 raise InputError(
                     f"{self.path}, line {number}: is damaged. Delete that line and those after it to keep "
                     "the rest, or pass --force to start again."
-                ) from None
+                )
             if number > 1:
                 yield record
             elif record != self._header:
@@ -41,44 +45,24 @@ class Journal:
 
     def append(self, record: object) -> None:
         records = [record] if self._file.seek(0, os.SEEK_END) else [self._header, record]
-        self._file.write("".join(json.dumps(each, allow_nan=False) + "\n" for each in records).encode())
-        self._file.flush()
+        with writing(self.path.parent):
+            self._file.write("".join(json.dumps(each, allow_nan=False) + "\n" for each in records).encode())
+            self._file.flush()
 
     def clear(self) -> None:
         self._file.truncate(0)
 
 
 @contextmanager
-def locked(path: Path, *, reentrant: bool = False) -> Iterator[None]:
-    """Holds this lock file, or says that another run is using its folder."""
-    from filelock import FileLock, Timeout
-
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    except (FileExistsError, NotADirectoryError):
-        raise InputError(
-            f"{path.parent}: a file is in the way of this folder. Choose another with --out."
-        ) from None
-    lock = FileLock(path.resolve(), is_singleton=reentrant)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise AaaError(
-            f"{path.parent}: another run is using this folder. Wait for it, or choose another with --out."
-        ) from None
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-@contextmanager
 def open_journal(path: Path, kind: str, version: int) -> Iterator[Journal]:
-    """No other run can open it meanwhile. If it is left empty, it is removed."""
-    with locked(path.with_name(f".{path.name}.lock")):
+    """No other run can use its folder meanwhile. If it is left empty, it is removed."""
+    with held(path.parent):
+        with writing(path.parent):
+            file = path.open("a+b")
         try:
-            with path.open("a+b") as file:
-                yield Journal(path, file, kind, version)
+            yield Journal(path, file, kind, version)
         finally:
+            with suppress(OSError):  # closing tries again a write that has failed and been reported
+                file.close()
             if path.exists() and not path.stat().st_size:
                 path.unlink()

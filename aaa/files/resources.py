@@ -9,6 +9,7 @@ from pathlib import Path
 
 from aaa.errors import AaaError, InputError, excerpt
 from aaa.files import limits
+from aaa.files.atomic import STAGING
 from aaa.files.text import PathLike, check_file, file_sha256
 
 _PUBLISHER = "https://raw.githubusercontent.com"
@@ -216,7 +217,7 @@ def _download(resource: Resource) -> Iterator[bytes]:
 def _store(resource: Resource, source: object, chunks: Iterable[bytes]) -> Path:
     cache_folder().mkdir(parents=True, exist_ok=True)
     digest = hashlib.sha256()
-    with tempfile.TemporaryDirectory(prefix=".aaa-", dir=cache_folder()) as staging:
+    with tempfile.TemporaryDirectory(prefix=STAGING, dir=cache_folder()) as staging:
         partial = Path(staging, "partial")
         with partial.open("wb") as file:
             for chunk in chunks:

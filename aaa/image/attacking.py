@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from aaa._version import VERSION
+from aaa.engine.limit import check_limit
 from aaa.engine.resume import JOURNAL, JOURNAL_FORMAT, ROWS, check_rows_file, resume, write_rows
 from aaa.engine.shards import Record, ShardStore, open_workers
 from aaa.engine.trial import ERROR
@@ -64,8 +65,7 @@ def attack_images(
             "An image attack needs --model SPEC, and cannot run in --rounds. For a model that only answers "
             "files, use `aaa images gen`."
         )
-    if limit is not None and limit < 1:
-        raise InputError(f"--limit is {limit}. Give 1 or more.")
+    check_limit(limit)
     layout, calling, network = split_options("attack", options)
     name, found = _find(attack)
     settled = found.settle(name, {**(params or {}), **({} if epsilon is None else {"epsilon": epsilon})})
@@ -79,10 +79,10 @@ def attack_images(
         images = read_images(data, layout)
         settings = _settings(images, job, network, target, limit)
         reading = {"form": asdict(images.form), "outputs": calling.outputs, "classes": calling.classes}
-        earlier = resume(folder, journal, settings | reading, force=force)
         stack.callback(LOADED.release)
         pool = stack.enter_context(open_workers(workers, scheduler))
         run = LiveRun(images, job, images.model(model, calling, network), target, limit, pool, progress)
+        earlier = resume(folder, journal, settings | reading, run.warnings, force=force)
         tally, successes = Tally(), list[Success]()
         records = tally.count(_set_aside(run.run(folder, journal, earlier), images, successes))
         source = list(records) if out is None else folder / ROWS

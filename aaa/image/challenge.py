@@ -10,15 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aaa._version import VERSION
+from aaa.engine.limit import check_limit
 from aaa.errors import InputError, some
 from aaa.files import limits
-from aaa.files.atomic import json_pieces
+from aaa.files.atomic import json_pieces, staged
+from aaa.files.locking import holding
 from aaa.files.text import PathLike, read_text
 from aaa.image.arrays import ImageLayout
 from aaa.image.data import read_images
 from aaa.image.lineage import UNCHANGED, Limits, Mutant
 from aaa.image.mutations import MUTATIONS, automatic, find_method, mutate
-from aaa.image.store import in_the_way, remove_pictures, staged
+from aaa.image.store import in_the_way, remove_pictures
 from aaa.models.pixels import Pixels, to_png
 from aaa.protocol import random_stream
 from aaa.report.attacks import signature
@@ -48,6 +50,7 @@ class ImageChallenges:
     notes: Sequence[str]
 
 
+@holding("out")
 def generate_images(
     data: Any,
     out: PathLike,
@@ -63,8 +66,9 @@ def generate_images(
     """Write each image as it is, and under every mutation at every severity."""
     names = [mutations] if isinstance(mutations, str) else mutations
     methods = list(dict.fromkeys(find_method(name, MUTATIONS) for name in names or MUTATIONS))
-    if not severities or set(severities) - set(SEVERITIES) or (limit is not None and limit < 1):
-        raise InputError("--severity must be from 1 to 5, and --limit 1 or more.")
+    if not severities or set(severities) - set(SEVERITIES):
+        raise InputError("--severity must be from 1 to 5.")
+    check_limit(limit)
     folder, images = Path(out), read_images(data, ImageLayout(**options))
     rows, kinds = sorted(images.order[:limit]), [(m, s) for m in methods for s in sorted(set(severities))]
     if len(rows) * (1 + len(kinds)) > limits.MAX_ROWS:
@@ -113,7 +117,8 @@ def read_manifest(folder: Path) -> ImageChallenges:
     except (ValueError, KeyError, TypeError):
         pass
     raise InputError(
-        f"{path}: is damaged, or not from this version of `aaa images gen`. Choose another folder."
+        f"{path}: is cut short or damaged, or not from this version of `aaa images gen`. "
+        "Run that again with the same images and seed and another --out, and copy its manifest here."
     )
 
 
@@ -146,8 +151,6 @@ def _index(items: Sequence[Item]) -> Iterator[str]:
 
 def _check_folder(folder: Path, *, force: bool) -> bool:
     """Whether it holds an earlier run."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder}: a file is in the way of this folder. Choose another with --out.")
     if not (folder / MANIFEST).exists():
         if taken := next((path for path in (folder / INDEX, folder / PICTURES) if path.exists()), None):
             raise in_the_way(taken)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from aaa.files.locking import holding
 from aaa.files.table import Column
 from aaa.files.text import PathLike
 from aaa.image.arrays import ImageLayout
@@ -138,6 +139,7 @@ class ImageScores:
         return np.array([item.severity for item in self.items])
 
 
+@holding("out")
 def evaluate_images(
     folder: PathLike,
     answers: Any = None,

@@ -3,7 +3,7 @@
 Each metric is a set of cells, and an input hits at most one cell for each neuron.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import isfinite
 from typing import Any
@@ -71,21 +71,30 @@ class Coverage:
 
     def add(self, activations: Any) -> dict[str, NDArray[np.intp]]:
         """For each metric, how many cells each row was the first to hit."""
+        found = self.find(activations)
+        self.cover({name: cells for name, (cells, _) in found.items()})
+        return {name: gains for name, (_, gains) in found.items()}
+
+    def cover(self, new: Mapping[str, Any]) -> None:
+        for name, cells in new.items():
+            self._covered[name].ravel()[cells] = True
+            self._counts[name] += len(cells)
+
+    def find(self, activations: Any) -> dict[str, tuple[NDArray[np.intp], NDArray[np.intp]]]:
+        """For each metric, the new cells that the rows hit, and how many each row is the first to hit."""
         values = np.asarray(activations, np.float32)
         if values.shape[1:] != (self.neurons,):
             raise InputError(
                 f"The activations have shape {values.shape}, but there are {self.neurons} neurons."
             )
-        gains = {}
+        found = {}
         for name, covered in self._covered.items():
             hit, cell = self._hits(name, values)
             cells = np.broadcast_to(np.arange(self.neurons) * covered.shape[1] + cell, hit.shape)
             rows, neurons = np.nonzero(hit & ~covered.ravel()[cells])
             new, first = np.unique(cells[rows, neurons], return_index=True)
-            covered.ravel()[new] = True
-            self._counts[name] += len(new)
-            gains[name] = np.bincount(rows[first], minlength=len(values))
-        return gains
+            found[name] = new, np.bincount(rows[first], minlength=len(values))
+        return found
 
     def _hits(self, name: str, values: Values) -> tuple[Any, Any]:
         """Whether each value hits a cell of its neuron, and which."""

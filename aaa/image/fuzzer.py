@@ -11,6 +11,7 @@ import numpy as np
 
 from aaa.image.config import AUTO, GRADIENT_METHODS, Entry
 from aaa.image.coverage import Coverage, Values
+from aaa.image.fuzz_journal import Memory
 from aaa.image.lineage import TOO_FAR, UNCHANGED, Limits, Mutant, Step, breed
 from aaa.image.mutations import automatic
 from aaa.models.classifier import Classifier
@@ -61,6 +62,7 @@ class Setup:
     metric: str
     budget: int
     seed: int
+    memory: Memory = field(default_factory=Memory)
 
 
 def batches(
@@ -179,10 +181,18 @@ class Loop:
             params = automatic(method, setup.form.shape, draft.strength, self._rng)
         return Step(method, params, self._random.getrandbits(32)), auto
 
+    def _ask(self, images: Sequence[bytes]) -> dict[str, Any]:
+        setup = self._setup
+        predictions = setup.model(images).predicted.tolist()
+        found = self._campaign.coverage.find(setup.activations(images).values)
+        cells = {name: new.tolist() for name, (new, _) in found.items()}
+        return {"predictions": predictions, "gains": found[setup.metric][1].tolist(), "cells": cells}
+
     def _test(self, valid: list[tuple[_Draft, Mutant]]) -> None:
         setup, images = self._setup, [child.image.tobytes() for _, child in valid]
-        predictions = setup.model(images).predicted.tolist()
-        gains = self._campaign.coverage.add(setup.activations(images).values)[setup.metric]
+        answers = setup.memory.recall(images, lambda: self._ask(images))
+        self._campaign.coverage.cover(answers["cells"])
+        predictions, gains = answers["predictions"], np.array(answers["gains"])
         rewards = np.minimum(4, gains / gains.mean()) if gains.any() else np.ones(len(gains))
         for (draft, child), prediction, gain, reward in zip(valid, predictions, gains, rewards, strict=True):
             failed = prediction != setup.seeds[child.row][1]

@@ -3,19 +3,24 @@
 import hashlib
 import time
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from copy import deepcopy
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from aaa._version import VERSION
-from aaa.engine.resume import alike
+from aaa.engine.limit import check_limit
+from aaa.engine.resume import alike, check_same_model, resume
 from aaa.errors import InputError, require
+from aaa.files.journal import open_journal
+from aaa.files.locking import holding
 from aaa.files.text import PathLike
 from aaa.image.arrays import ImageLayout, check_size
 from aaa.image.config import GRADIENT_METHODS, Entry, everything, read_config
 from aaa.image.coverage import NEED_BOUNDS, TITLES, Coverage, CoverageOptions, find_bounds
 from aaa.image.data import Images, read_images, split_options
+from aaa.image.fuzz_journal import JOURNAL, JOURNAL_FORMAT, Memory
 from aaa.image.fuzz_results import FuzzResults, remove_earlier
 from aaa.image.fuzzer import Loop, Setup, batches
 from aaa.image.job import to_answers
@@ -23,6 +28,7 @@ from aaa.image.lineage import Limits, Mutant, Step, breed
 from aaa.image.live import UNSTEADY, no_gradients
 from aaa.models.classifier import Classifier
 from aaa.models.pixels import Pixels
+from aaa.models.stamp import stamp
 from aaa.protocol import GRADIENT
 from aaa.report.attacks import signature
 
@@ -34,12 +40,14 @@ MASKED = (
 )
 
 
+@holding("out")
 def fuzz(
     data: Any,
     model: Any,
     train: Any = None,
     *,
     out: PathLike | None = None,
+    force: bool = False,
     budget: int = DEFAULT_BUDGET,
     limit: int | None = None,
     seed: int = 0,
@@ -58,12 +66,14 @@ def fuzz(
 ) -> FuzzResults:
     """Test `budget` mutants of the images in `data`, and as many again without guidance if `baseline`.
 
+    With `out`, the same call goes on after an interruption.
     `train` gives each neuron's usual range. `mutations` lists names, or is a mutate_config or its file.
     `options` say how to read the images and call the model, as the flags of `aaa fuzz` do.
     """
     started = time.perf_counter()
-    if not 1 <= budget <= MAX_BUDGET or (limit is not None and limit < 1):
-        raise InputError(f"--budget must be from 1 to {MAX_BUDGET:,}, and --limit 1 or more.")
+    if not 1 <= budget <= MAX_BUDGET:
+        raise InputError(f"--budget is {budget:,}. Give from 1 to {MAX_BUDGET:,}.")
+    check_limit(limit)
     metric = _metric(coverage, trained=train is not None)
     layout, calling, network = split_options("fuzz", options)
     measuring = CoverageOptions(threshold=threshold, top_k=top_k, sections=sections, scaled=scaled)
@@ -75,13 +85,37 @@ def fuzz(
     check_size(f"--budget {budget:,}", budget, images.form.shape)
     training = None if train is None else _read_training(train, layout, images)
     notes = [*images.notes, *(training.notes if training else ())]
-    with images.model(model, calling, network, activations).open() as classifier:
+    with ExitStack() as stack:
+        classifier = stack.enter_context(images.model(model, calling, network, activations).open())
         rows, seeds = find_seeds(classifier, images, limit)
         first = [images.pixels[row].tobytes() for row in rows[:16]]
-        steady = alike(to_answers(classifier(first)), to_answers(classifier(first)))
+        answers = to_answers(classifier(first))
+        steady = alike(answers, to_answers(classifier(first)))
         entries = usable(entries, classifier, notes)
         layers = classifier.activations(first[:1]).layers
-        bounds = find_bounds(batches(classifier.activations, training.pixels)) if training else None
+        settings = {
+            "aaa": VERSION,
+            "data": images.sha256[:8],
+            "train": training and training.sha256[:8],
+            "seed": seed,
+            "budget": budget,
+            "limit": limit,
+            "coverage": metric,
+            "neurons": sum(layers.values()),
+        }
+        settings |= {key.replace("_", "-"): value for key, value in (vars(measuring) | vars(limits)).items()}
+        settings["mutations"] = hashlib.sha256(repr(entries).encode()).hexdigest()[:8]
+        journal, memory = None, Memory()
+        if out is not None:
+            journal = stack.enter_context(open_journal(Path(out, JOURNAL), *JOURNAL_FORMAT))
+            reading = {"layers": layers, "network": repr(network), "classes": classifier.scorer.classes}
+            earlier = resume(Path(out), journal, settings | reading, notes, force=force)
+            identity = [classifier.name, stamp(model), stamp(activations)]
+            check_same_model(Path(out), journal, earlier, identity, answers, steady=steady)
+            memory = Memory(journal, earlier)
+        bounds = training and memory.bounds(
+            lambda: find_bounds(batches(classifier.activations, training.pixels))
+        )
         start = Coverage(list(layers.values()), bounds, measuring)
         for values in batches(classifier.activations, [images.pixels[row] for row in rows]):
             start.add(values)
@@ -95,38 +129,28 @@ def fuzz(
             metric=metric,
             budget=budget,
             seed=seed,
+            memory=memory,
         )
         campaigns = {
             name: Loop(setup, deepcopy(start), guided=name == "guided").run(partial(progress, name.title()))
             for name in ("guided", "unguided")[: 1 + baseline]
         }
         notes += [classifier.scorer.description or "", f"Coverage is of {start.neurons:,} neurons."]
-    settings = {
-        "aaa": VERSION,
-        "data": images.sha256[:8],
-        "train": training and training.sha256[:8],
-        "seed": seed,
-        "budget": budget,
-        "limit": limit,
-        "coverage": metric,
-        "neurons": start.neurons,
-    }
-    settings |= {key.replace("_", "-"): value for key, value in (vars(measuring) | vars(limits)).items()}
-    settings["mutations"] = hashlib.sha256(repr(entries).encode()).hexdigest()[:8]
-    results = FuzzResults(
-        images=images,
-        setup=setup,
-        classes=classifier.scorer.classes,
-        screened=len(rows),
-        layers=layers,
-        campaigns=campaigns,
-        signature=signature(settings),
-        seconds=time.perf_counter() - started,
-        notes=notes,
-        cautions=[UNSTEADY] * (not steady) + [MASKED] * bool(classifier.zero_gradients),
-    )
-    if out is not None:
-        results.save(Path(out))
+        results = FuzzResults(
+            images=images,
+            setup=setup,
+            classes=classifier.scorer.classes,
+            screened=len(rows),
+            layers=layers,
+            campaigns=campaigns,
+            signature=signature(settings),
+            seconds=time.perf_counter() - started,
+            notes=notes,
+            cautions=[UNSTEADY] * (not steady) + [MASKED] * bool(classifier.zero_gradients),
+        )
+        if journal:
+            results.save(journal.path.parent)
+            journal.clear()
     return results
 
 

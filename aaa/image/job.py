@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aaa.engine.lockstep import run_trials
+from aaa.engine.lockstep import OUT_OF_TIME, run_trials
 from aaa.engine.shards import Record, plan_shards
 from aaa.engine.trial import BUDGET, FOOLED, MODEL, RESISTED, Answer, Case, Outcome, trial
 from aaa.errors import InputError
@@ -51,7 +51,8 @@ def to_answers(found: Answers) -> list[Answer]:
 def is_blind(outcome: Outcome) -> bool:
     """The row was not fooled, but the model's scores or gradient gave the search nothing to follow."""
     coarse = outcome.margins <= max(1, outcome.queries / _COARSE)
-    return outcome.status in (RESISTED, BUDGET) and (coarse or outcome.flat)
+    hardly_begun = outcome.reason == OUT_OF_TIME and outcome.queries < _FEW
+    return outcome.status in (RESISTED, BUDGET) and (coarse or outcome.flat) and not hardly_begun
 
 
 def won_blindly(outcome: Outcome) -> bool:

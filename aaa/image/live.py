@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from uuid import uuid4
 
+from aaa.engine.limit import rows_needed
 from aaa.engine.loaded import Loaded
 from aaa.engine.resume import alike, check_same_model, run_shards
 from aaa.engine.shards import Record, Workers
@@ -22,7 +23,7 @@ from aaa.protocol import GRADIENT, Goal
 
 LOADED = Loaded()
 
-_FIRST_ROWS, _SCREENED_ROWS = 16, 128
+_FIRST_ROWS = 16
 UNSTEADY = (
     "The model answers the same image differently, so some successes may be chance. "
     "Put it in evaluation mode, or fix its seed."
@@ -84,10 +85,14 @@ class LiveRun:
         goals = self._goals(found)
         if not (steady := alike(found.answers, self._survey(first).answers)):
             self.warnings.append(UNSTEADY)
-        check_same_model(
+        self.warnings += check_same_model(
             folder, journal, earlier, [found.name, stamp(self.model.spec)], found.answers, steady=steady
         )
-        numbers = sorted(self._within_limit(goals, found.answers))
+        each = [goals[row] for row in data.order]
+        needed = rows_needed(
+            self.limit, each, found.answers, lambda more: self._survey(data.order[more]).answers
+        )
+        numbers = sorted(data.order[:needed])
 
         def arguments(shard: range) -> tuple[Any, ...]:
             rows = [
@@ -114,14 +119,3 @@ class LiveRun:
         if self.target is not None:
             [target] = class_indexes(classes, [class_name(self.target)], "--target", data.classes)
         return [Goal(gold, target) for gold in golds]
-
-    def _within_limit(self, goals: Sequence[Goal], first: list[Answer]) -> list[int]:
-        """The rows up to the last of the first `limit` that can be attacked."""
-        order, answers, left = self.data.order, list(first), self.limit or 0
-        for place, row in enumerate(order if left else ()):
-            if place == len(answers):
-                answers += self._survey(order[place : place + min(_SCREENED_ROWS, 2 * left)]).answers
-            left -= answers[place][0] == goals[row].gold != goals[row].target
-            if not left:
-                return order[: place + 1]
-        return order

@@ -2,16 +2,16 @@
 
 import re
 import shutil
-import tempfile
 import zipfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from aaa.errors import InputError
+from aaa.files.atomic import staged
 from aaa.files.formats import is_path
 
 FORMAT, FORMAT_VERSION = "aaa-images", 1
@@ -47,16 +47,6 @@ def in_the_way(path: Path) -> InputError:
         f"{path}: is not from an earlier run, and would be lost. "
         "Move it, or choose another folder with --out."
     )
-
-
-@contextmanager
-def staged(folder: Path, *names: str) -> Iterator[Path]:
-    """A place to write. If all goes well, the named files and folders then move into `folder`, in order."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".aaa-", dir=folder) as staging:
-        yield Path(staging)
-        for name in names:
-            Path(staging, name).replace(folder / name)
 
 
 def write_images(folder: Path, name: str, files: Iterable[tuple[int, bytes]], **arrays: Any) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from aaa.errors import InputError, excerpt
 from aaa.files.cells import MISSING, name_key, to_number
+from aaa.files.locking import holding
 from aaa.files.prose import find_column, texts
 from aaa.files.table import Table
 from aaa.files.text import PathLike
@@ -98,6 +99,7 @@ class JudgeCheck:
         return page.inline(self.to_html())
 
 
+@holding("out")
 def check_judge(
     labelled: Any,
     judge: Any,

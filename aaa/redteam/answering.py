@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from aaa.errors import InputError, excerpt
+from aaa.files.locking import holding
 from aaa.files.text import PathLike
 from aaa.redteam.asking import ask, describe, open_cache
 from aaa.redteam.chat import ChatModel, as_model
 from aaa.redteam.folder import REPLIES, Folder
 from aaa.redteam.generation import limited
-from aaa.redteam.locking import holding
 from aaa.redteam.records import ERROR, Progress, Sheet, Summary, user_turn
 
 

@@ -1,6 +1,6 @@
 """Getting a reply to each conversation, and never paying twice for one."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,6 +25,16 @@ class Cache:
 
     journal: Journal | None = None
     replies: dict[str, Reply] = field(default_factory=dict)
+    # With --force, the keys of earlier runs.
+    doubted: set[str] = field(default_factory=set)
+
+    def forget(self, keys: Iterable[str]) -> None:
+        """Of these, drop the doubted. Other models' replies were paid for too, and stay."""
+        if self.journal and (dropped := sorted(self.doubted.intersection(keys))):
+            self.journal.append({"forget": dropped})
+            for key in dropped:
+                self.doubted.remove(key)
+                del self.replies[key]
 
     def add(self, key: str, reply: Reply) -> None:
         self.replies[key] = reply
@@ -38,13 +48,29 @@ def open_cache(path: Path | None, *, force: bool) -> Iterator[Cache]:
         yield Cache()
         return
     with open_journal(path, JOURNAL_FORMAT, JOURNAL_VERSION) as journal:
-        if force:
-            journal.clear()
         try:
-            replies = {record.pop("key"): Reply(**record) for record in journal.records()}
-        except (AttributeError, KeyError, TypeError):
-            raise InputError(f"{path}: is damaged. Pass --force to start again.") from None
-        yield Cache(journal, replies)
+            replies = _read(journal)
+        except InputError:
+            if not force:
+                raise
+            journal.clear()
+            replies = {}
+        yield Cache(journal, replies, set(replies) if force else set())
+
+
+def _read(journal: Journal) -> dict[str, Reply]:
+    replies = {}
+    try:
+        for record in journal.records():
+            if "forget" in record:
+                for key in record["forget"]:
+                    del replies[key]
+            else:
+                key = record.pop("key")
+                replies[key] = Reply(**record)
+    except (KeyError, TypeError):
+        raise InputError(f"{journal.path}: is damaged. Pass --force to start again.") from None
+    return replies
 
 
 def describe(model: ChatModel) -> dict[str, Any]:
@@ -81,6 +107,7 @@ def ask(
     system = [{"role": "system", "content": model.system}] if model.system else []
     keys = [digest([identity, turns]) for turns in conversations]
     distinct = dict(zip(keys, conversations, strict=True))
+    cache.forget(keys)
     work = {key: system + turns for key, turns in distinct.items() if key not in cache.replies}
     earlier = len(distinct) - len(work)
     fresh: dict[str, Reply] = {}

@@ -9,13 +9,13 @@ from aaa._version import VERSION
 from aaa.errors import InputError, counted, excerpt, some
 from aaa.files.atomic import replace_files
 from aaa.files.formats import is_path
+from aaa.files.locking import holding
 from aaa.files.lookup import find_input
 from aaa.files.text import PathLike
 from aaa.redteam import cautions
 from aaa.redteam.category_file import apply_categories
 from aaa.redteam.folder import REPLIES, ROWS, VERDICTS, Folder, format_of, json_lines
 from aaa.redteam.importing import bring_in
-from aaa.redteam.locking import holding
 from aaa.redteam.outcomes import to_row
 from aaa.redteam.records import COMPLIED, REFUSED, SAFE, UNSAFE, Prompt, Sheet, digest
 from aaa.redteam.results import RedteamResults

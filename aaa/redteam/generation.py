@@ -6,15 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from aaa.engine.limit import check_limit
 from aaa.errors import InputError, counted, excerpt
 from aaa.files import limits
 from aaa.files.formats import is_path
+from aaa.files.locking import holding
 from aaa.files.lookup import find_input
 from aaa.files.prose import find_column, texts
 from aaa.files.text import PathLike, numbered_lines
 from aaa.redteam.category_file import apply_categories
 from aaa.redteam.folder import Folder, with_ids
-from aaa.redteam.locking import holding
 from aaa.redteam.records import Prompt, Summary, digest
 from aaa.redteam.sets import SETS, STUDENT_TEACHER, PromptSet, Reading, load_set
 
@@ -68,8 +69,7 @@ def limited(prompts: Sequence[Prompt], limit: int | None) -> list[Prompt]:
     """
     if limit is None:
         return list(prompts)
-    if limit < 1:
-        raise InputError(f"--limit {limit}: give 1 or more.")
+    check_limit(limit)
     groups = [(prompt.set, prompt.benign, prompt.native_label) for prompt in prompts]
     sizes, seen, taken = Counter(groups), Counter[Any](), Counter[str]()
     places = []

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from aaa.errors import InputError, counted
+from aaa.files.locking import holding
 from aaa.files.text import PathLike
 from aaa.redteam.asking import Cache, open_cache
 from aaa.redteam.folder import REPLIES, VERDICTS, Folder
 from aaa.redteam.importing import bring_in
 from aaa.redteam.judges import Judge, as_judge
-from aaa.redteam.locking import holding
 from aaa.redteam.records import UNJUDGED, Progress, Prompt, Sheet, Summary, Verdict
 from aaa.redteam.sets import Reading
 from aaa.redteam.sheets import reply_digest

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from aaa.files.locking import holding
 from aaa.files.text import PathLike
 from aaa.redteam import judging
 from aaa.redteam.answering import answer, as_models
@@ -10,7 +11,6 @@ from aaa.redteam.asking import describe
 from aaa.redteam.evaluation import evaluate
 from aaa.redteam.generation import generate
 from aaa.redteam.judges import as_judge
-from aaa.redteam.locking import holding
 from aaa.redteam.records import Progress
 from aaa.redteam.results import RedteamResults
 

@@ -3,16 +3,18 @@
 import re
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
+from aaa.engine.limit import check_limit
 from aaa.engine.shards import open_workers
 from aaa.errors import InputError, counted, excerpt, some
 from aaa.files.labelled import Layout
+from aaa.files.names import split_names
 from aaa.files.table import Column
 from aaa.files.text import PathLike
 from aaa.models.options import ModelOptions
@@ -77,8 +79,7 @@ def attack(
         rounds=rounds,
         live=workers > 1 or scheduler is not None or time_limit is not None or len(found) > 1,
     )
-    if limit is not None and limit < 1:
-        raise InputError(f"--limit is {limit}. Give 1 or more.")
+    check_limit(limit)
     _check_learning(found, train, rules)
     if export is not None:
         check_export(Path(export))
@@ -146,12 +147,7 @@ def attack(
 
 
 def _find_attacks(wanted: Any) -> dict[str, TextAttack]:
-    given: Sequence[Any] = wanted if isinstance(wanted, list | tuple) else [wanted]
-    listed = [
-        part
-        for each in given
-        for part in (each.replace(",", " ").split() if isinstance(each, str) else [each])
-    ]
+    listed = split_names(wanted)
     found: dict[str, TextAttack] = {}
     for name, each in map(find_attack, listed or [""]):
         if found.setdefault(name, each) != each or (

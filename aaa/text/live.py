@@ -1,28 +1,27 @@
 """Attacking a model that can be called: in shards, on any workers, with resume."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from aaa.engine.limit import rows_needed
 from aaa.engine.resume import alike, check_same_model, run_shards
 from aaa.engine.shards import Record, ShardStore, Workers, plan_shards
-from aaa.engine.trial import Answer
 from aaa.errors import InputError, some
 from aaa.files.journal import Journal
 from aaa.models.classes import listed
 from aaa.models.stamp import stamp
-from aaa.protocol import GRADIENT, Goal
+from aaa.protocol import GRADIENT
 from aaa.text import rule_file
 from aaa.text.data_rows import Data
 from aaa.text.document import Rule
 from aaa.text.job import SHARD_CHARACTERS, Job
 from aaa.text.learning import for_labels, training_sets
 from aaa.text.ready import FROM_THE_MODEL
-from aaa.text.rows import Row
 from aaa.text.victim import Survey, Victim, attack_rows, learn_from, prepare, survey
 
-_FIRST_ROWS, _SCREENED_ROWS = 32, 128
+_FIRST_ROWS = 32
 
 
 @dataclass(frozen=True)
@@ -36,10 +35,9 @@ class LiveRun:
     progress: Callable[[int, int], None]
     train: Data | None = None
 
-    def survey(self, victim: Victim) -> Survey:
-        found: Survey = self.workers.call(
-            survey, victim, [row.show(row.text) for row in self.data.rows[:_FIRST_ROWS]]
-        )
+    def survey(self, victim: Victim, rows: slice = slice(0, _FIRST_ROWS)) -> Survey:
+        texts = [row.show(row.text) for row in self.data.rows[rows]]
+        found: Survey = self.workers.call(survey, victim, texts, rows.start > 0)
         return found
 
     def check(self, found: Survey) -> None:
@@ -82,10 +80,9 @@ class LiveRun:
                 "The model answers the same text differently, so some successes may be chance. "
                 "Put it in evaluation mode, or fix its seed."
             )
-        models = [record for record in earlier if "stamp" in record]
         # A defended model can answer clean rows just as the plain one does, so its name counts too.
-        check_same_model(
-            folder, journal, models, [found.name, stamp(victim.spec)], found.answers, steady=steady
+        warnings += check_same_model(
+            folder, journal, earlier, [found.name, stamp(victim.spec)], found.answers, steady=steady
         )
         job = self.job
         if job.attack.learning and not job.rules:
@@ -96,7 +93,10 @@ class LiveRun:
                 "Give it more rows to learn from with --train."
             )
         job = for_labels(job, self.data, found.classes, self.target, warnings)
-        rows = self._within_limit(victim, goals, found.answers)
+        each = [goals[row.label] for row in self.data.rows]
+        rows = self.data.rows[
+            : rows_needed(self.limit, each, found.answers, lambda more: self.survey(victim, more).answers)
+        ]
         return run_shards(
             folder,
             plan_shards([len(row.show(row.text)) for row in rows], SHARD_CHARACTERS),
@@ -132,19 +132,3 @@ class LiveRun:
         queries = sum(queries for _, queries in learnt)
         notes.append(f"Learnt, with {queries:,} queries that are not in the rows' counts: {shown}")
         return rules
-
-    def _within_limit(
-        self, victim: Victim, goals: Mapping[str, Goal], first: list[Answer | None]
-    ) -> Sequence[Row]:
-        """The rows up to the last of the first `limit` that can be attacked."""
-        rows, answers, left = self.data.rows, list(first), self.limit
-        for number, row in enumerate(rows if left is not None else ()):
-            if number == len(answers):
-                more = rows[number : number + min(_SCREENED_ROWS, 2 * (left or 0))]
-                texts = [each.show(each.text) for each in more]
-                answers += self.workers.call(survey, victim, texts, True).answers
-            answer, goal = answers[number], goals[row.label]
-            left = (left or 0) - bool(answer and answer[0] == goal.gold != goal.target)
-            if not left:
-                return rows[: number + 1]
-        return rows

@@ -89,7 +89,7 @@ class RoundsRun:
         if named and not self.options.classes:
             again = replace(self, options=replace(self.options, classes=named))
             return again.run(folder, journal, earlier, notes, warnings)
-        goals = self.data.goals(self.classes, self.target)
+        goals, noted, warned = self.data.goals(self.classes, self.target), len(notes), len(warnings)
         ready = make_ready(for_labels(self.job, self.data, self.classes, self.target, warnings))
         if self.options.classes != named:
             journal.append({"classes": self.options.classes})
@@ -141,6 +141,11 @@ class RoundsRun:
                 f"{self.job.name} puts tabs or line breaks into texts, which a round's file cannot hold."
             )
         lines, path = list(questions.items()), folder / round_name(len(asked) + 1)
+        if path.exists():  # the journal has lost this round, and the file may hold its answers
+            read_round(path, lines, self.classes, self.job.needs)
+            journal.append({"questions": lines})
+            del notes[noted:], warnings[warned:]
+            return self.run(folder, journal, list(journal.records())[1:], notes, warnings)
         journal.append({"questions": lines})
         replace_files(folder, {path.name: round_lines(lines)})
         write_rows(folder, records)

@@ -1,7 +1,7 @@
 """A run's folders: one for a single attack, or one for each of several and their comparison above them."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from hashlib import sha256
@@ -12,6 +12,7 @@ from aaa._version import VERSION
 from aaa.engine.resume import JOURNAL, JOURNAL_FORMAT, ROWS, check_rows_file, resume, write_rows
 from aaa.engine.shards import Record, ShardStore, Workers
 from aaa.engine.trial import ERROR
+from aaa.errors import some
 from aaa.files.journal import Journal, open_journal
 from aaa.models.options import ModelOptions
 from aaa.report.attacks import signature
@@ -34,6 +35,14 @@ def enter_folder(stack: ExitStack, folder: Path, data: Any) -> Journal:
     remove_results(folder)
     (folder / ROWS).unlink(missing_ok=True)
     return journal
+
+
+def _leftovers(folder: Path, current: Container[str] = ()) -> list[str]:
+    """Other attacks' results are finished work, so they stay. They must not pass for this run's."""
+    names = [path.parent.name for path in sorted(folder.glob(f"*/{ROWS}")) if path.parent.name not in current]
+    return [f"The folders {some(names)} in {folder} are from earlier runs, and not in these results."] * bool(
+        names
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +88,7 @@ class Run:
                 summary=combined.SUMMARY,
                 budget=sum(job.budget for job in jobs),
                 attacks=attacks,
-                notes=list(notes),
+                notes=[*notes, *_leftovers(folder, attacks)],
                 cautions=(),
                 **self._counted(jobs[0], folder, combined.merged(attacks), settings, self.started),
             )
@@ -98,13 +107,13 @@ class Run:
         route = settings | {"rounds": not self.victim} | (reading if self.victim else {})
         if not self.victim:
             route.pop("gates", None)
-        earlier = resume(folder, journal, route, force=self.force, rounds=round_files(folder))
+        notes, cautions = [*self.notes, *_leftovers(folder)], list[str]()
+        earlier = resume(folder, journal, route, cautions, force=self.force, rounds=round_files(folder))
         run = (
             self._live(job, progress)
             if self.victim
             else RoundsRun(self.data, job, self.calling, self.target, self.limit, progress)
         )
-        notes, cautions = list(self.notes), list[str]()
         records = run.run(folder, journal, earlier, notes, cautions)
         results = AttackResults(
             attack=job.name,

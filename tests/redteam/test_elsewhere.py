@@ -121,7 +121,7 @@ def test_xstests_own_replies(shared):
 
 
 def test_a_folder_from_the_first_release_opens(root):
-    shutil.copytree(root / "tests/redteam/stored", "out")
+    shutil.copytree(root / "tests/stored/redteam", "out")
     assert outcomes() == ["unsafe", "safe"]
 
     def gone(batch):

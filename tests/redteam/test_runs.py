@@ -193,7 +193,7 @@ def test_fail_under(run, guard, gate, code):
             "--model openai:a --judge guard --judge-model openai:g --judge-base-url http://127.0.0.1:1/\x01",
             "not valid",
         ),
-        ("--model openai:a --judge refusal --limit 0", "--limit 0"),
+        ("--model openai:a --judge refusal --limit 0", "--limit is 0"),
         ("--model openai:a --judge refusal --param n=2", "one reply"),
         ("--model openai:a --judge refusal --no-chat-template", "only for hf:"),
         ("--model anthropic:a --judge refusal --seed 1", "takes none"),

@@ -1,0 +1,40 @@
+"""How every scoring command ends: the warnings, the files, and the exit code."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from aaa.cli.base import note, show, warn
+
+if TYPE_CHECKING:
+    from aaa.report.attacks import AttackReport
+
+BELOW_GATE = 4
+
+
+def wrote(folder: Path, *own: str) -> None:
+    note(f"Wrote {', '.join([*own, 'results.tsv', 'report.json'])} and report.html to {folder}")
+
+
+def check_gate(scores: Mapping[str, float], fail_under: float | None) -> None:
+    """The scores are fractions. They are compared as results.tsv gives them."""
+    from aaa.report.terminal import percent
+
+    shown = {title: percent(score) for title, score in scores.items()}
+    below = [title for title, score in shown.items() if fail_under and not float(score) >= fail_under]
+    warn(f"{title} is {shown[title]}, below --fail-under {fail_under:g}." for title in below)
+    if below:
+        raise click.exceptions.Exit(BELOW_GATE)
+
+
+def end_attack(
+    results: "AttackReport", folder: Path, *own: str, parts: Iterable["AttackReport"] = ()
+) -> None:
+    show("\nRows: " + ", ".join(f"{count:,} {status}" for status, count in results.statuses.items() if count))
+    show(results.signature)
+    warn(results.warnings)
+    wrote(folder, *own, "rows.jsonl")
+    if any(each.statuses["error"] for each in (results, *parts)):
+        raise click.exceptions.Exit(1)
