@@ -13,9 +13,9 @@ import numpy as np
 
 from aaa.compat.robustcheck import RobustnessCheck
 from aaa.errors import AaaError, InputError, require
+from aaa.files.atomic import staged
 from aaa.files.text import PathLike
 from aaa.image.attacks.epsilon_greedy import grid_groups
-from aaa.image.store import staged
 from aaa.models.pixels import to_png
 from aaa.report import charts
 

@@ -113,9 +113,9 @@ def fuzz(
             identity = [classifier.name, stamp(model), stamp(activations)]
             check_same_model(Path(out), journal, earlier, identity, answers, steady=steady)
             memory = Memory(journal, earlier)
-        bounds = training and memory.bounds(
-            lambda: find_bounds(batches(classifier.activations, training.pixels))
-        )
+        bounds = None
+        if training is not None:
+            bounds = memory.bounds(lambda: find_bounds(batches(classifier.activations, training.pixels)))
         start = Coverage(list(layers.values()), bounds, measuring)
         for values in batches(classifier.activations, [images.pixels[row] for row in rows]):
             start.add(values)

@@ -59,7 +59,7 @@ def open_cache(path: Path | None, *, force: bool) -> Iterator[Cache]:
 
 
 def _read(journal: Journal) -> dict[str, Reply]:
-    replies = {}
+    replies: dict[str, Reply] = {}
     try:
         for record in journal.records():
             if "forget" in record:
