@@ -1,4 +1,5 @@
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).resolve().parent.parent
+SMALL = {"masked-lm": "distilbert/distilbert-base-uncased", "language-model": "distilbert/distilgpt2"}
 
 
 @pytest.fixture(scope="session")
@@ -37,6 +39,35 @@ def shared(absent):
     if not folder.is_dir():
         absent(f"needs the real data sets in {folder}")
     return folder
+
+
+@pytest.fixture(scope="session")
+def english(absent):
+    if not find_spec("en_core_web_sm"):
+        absent("needs spaCy's en_core_web_sm")
+
+
+@pytest.fixture(scope="session")
+def small():
+    """Smaller models than the defaults, for the helpers that have such."""
+    return SMALL
+
+
+@pytest.fixture(scope="session")
+def helper(absent):
+    """Loads helpers, or stops the test where their models cannot be had."""
+    from aaa import AaaError
+    from aaa.text.helpers import Helpers
+    from aaa.text.languages import find_language
+
+    def load(*names, language="en", **models):
+        chosen = SMALL | models if language == "en" else models
+        try:
+            return [Helpers(find_language(language), chosen).load(name) for name in names][-1]
+        except AaaError as error:
+            absent(str(error))
+
+    return load
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,4 @@
 import json
-from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -8,10 +7,6 @@ import pytest
 
 import aaa
 from aaa.text.attacks import ATTACKS
-from aaa.text.helpers import Helpers
-from aaa.text.languages import find_language
-
-SMALL = {"masked-lm": "distilbert/distilbert-base-uncased", "language-model": "distilbert/distilgpt2"}
 
 # A model in a file, so that tests can use it in this process and name it in a spec.
 TOY = """
@@ -77,35 +72,9 @@ def rows_in():
 
 
 @pytest.fixture(scope="session")
-def english(absent):
-    if not find_spec("en_core_web_sm"):
-        absent("needs spaCy's en_core_web_sm")
-
-
-@pytest.fixture(scope="session")
 def with_source():
     """The option that lets an attack run without a download."""
     return lambda name: {"substitutes": "wordnet"} if ATTACKS[name].substitutes else {}
-
-
-@pytest.fixture(scope="session")
-def small():
-    """Smaller models than the defaults, for the helpers that have such."""
-    return SMALL
-
-
-@pytest.fixture(scope="session")
-def helper(absent):
-    """Loads helpers, or stops the test where their models cannot be had."""
-
-    def load(*names, language="en", **models):
-        chosen = SMALL | models if language == "en" else models
-        try:
-            return [Helpers(find_language(language), chosen).load(name) for name in names][-1]
-        except aaa.AaaError as error:
-            absent(str(error))
-
-    return load
 
 
 @pytest.fixture(scope="session")
