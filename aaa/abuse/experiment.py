@@ -120,5 +120,7 @@ class Experiment:
 def _has_answers(folder: Path, challenges: Challenges) -> bool:
     if not (folder / manifest.NAME).exists():
         return False
-    stored = manifest.read_json(folder / manifest.NAME)["sets"]
-    return all(stored.get(name, {}).get("sha256") == rows.sha256 for name, rows in challenges.sets.items())
+    stored = manifest.load_challenges(folder).sets
+    return all(
+        name in stored and stored[name].sha256 == rows.sha256 for name, rows in challenges.sets.items()
+    )

@@ -99,6 +99,10 @@ def read_words(path: Path) -> frozenset[str]:
         words.update(map(normal_form, cells))
     if not words - {""}:
         raise InputError(f"{path}: holds no words. Give one word a line.")
+    if all(" " in word for word in words - {""}):  # a phrase matches no token
+        raise InputError(
+            f"{path}: holds only phrases, such as {excerpt(min(words - {''}))}. Give one word a line."
+        )
     return frozenset(words - {""})
 
 

@@ -1,7 +1,6 @@
 """manifest.json: the settings, the hashes and each row's origin. docs/files.md describes it."""
 
 import filecmp
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,8 +10,7 @@ from aaa.abuse import sets
 from aaa.abuse.challenges import Challenges
 from aaa.abuse.sets import ChallengeSet
 from aaa.errors import InputError
-from aaa.files import limits
-from aaa.files.text import read_text
+from aaa.files import decoding, limits
 
 NAME = "manifest.json"
 FORMAT, FORMAT_VERSION = "aaa-manifest", 1
@@ -47,10 +45,7 @@ def to_manifest(challenges: Challenges) -> dict[str, Any]:
 
 def read_json(path: Path) -> dict[str, Any]:
     """The manifest as stored, once it is known to be one that this release reads."""
-    try:
-        stored = json.loads(read_text(path, limit=limits.MAX_ANSWER_BYTES))
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: is cut short or damaged ({error}). {_CURE}") from None
+    stored = decoding.read_json(path, "is cut short or damaged", _CURE, limits.MAX_ANSWER_BYTES)
     if not isinstance(stored, dict) or stored.get("format") != FORMAT:
         raise InputError(f"{path}: is not a manifest that gen wrote. {_CURE}")
     if stored.get("version") != FORMAT_VERSION:

@@ -10,8 +10,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from aaa.engine.trial import STATUSES
 from aaa.errors import AaaError, InputError, require
 from aaa.files.atomic import replace_files
+from aaa.files.decoding import parse_json
 
 SHARD_ROWS = 64
 _PATTERN = "rows-[0-9]*-[0-9]*.json"
@@ -39,10 +41,12 @@ class ShardStore:
     def load(self, shard: range) -> list[Record]:
         """Nothing, if the shard is missing or damaged: it is then simply run again."""
         try:
-            records = json.loads((self.folder / self._name(shard)).read_bytes())
+            records = parse_json((self.folder / self._name(shard)).read_bytes())
         except (FileNotFoundError, ValueError):
             return []
-        return records if isinstance(records, list) and len(records) == len(shard) else []
+        whole = isinstance(records, list) and len(records) == len(shard)
+        known = whole and all(isinstance(each, dict) and each.get("status") in STATUSES for each in records)
+        return records if known else []
 
     def holds_work(self) -> bool:
         return any(self.folder.glob(_PATTERN))

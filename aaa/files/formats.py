@@ -4,12 +4,14 @@ import json
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from aaa.errors import InputError, counted, excerpt, require
 from aaa.files import limits
 from aaa.files.cells import to_cell
+from aaa.files.decoding import decoding
 from aaa.files.grid import Grid, parse_grid
 from aaa.files.header import find_header
 from aaa.files.table import Table, to_table, without_blank_rows, without_repeats
@@ -111,30 +113,27 @@ def _typed(source: str, rows: int, width: int, names: Sequence[str] | None, valu
 
 
 def _from_parquet(path: Path) -> Table:
-    arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
+    require("pyarrow", "parquet")
+    attempt = partial(decoding, path, "is not a readable Parquet file", "Export it again.")
 
-    def attempt(read: Any) -> Any:
-        try:
-            return read()
-        except (arrow.ArrowException, OSError) as error:
-            raise InputError(f"{path}: is not a readable Parquet file ({error}). Export it again.") from None
+    def values(index: int) -> list[Any]:
+        with attempt():
+            found: list[Any] = file.read(columns=[names[index]]).column(0).to_pylist()
+            if len(found) != len(table.lines):
+                raise ValueError(f"it states {len(table.lines):,} rows, and holds {len(found):,}")
+        return found
 
-    file = attempt(lambda: parquet.ParquetFile(path))
-    groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
-    limits.check_bytes(path, sum(group.total_byte_size for group in groups), limits.MAX_DATA_BYTES)
-    names = file.schema_arrow.names
-    table = _typed(
-        str(path),
-        file.metadata.num_rows,
-        len(names),
-        names,
-        lambda i: attempt(lambda: file.read(columns=[names[i]]).column(0).to_pylist()),
-    )
-    # Hugging Face keeps a Dataset's class names here.
-    stored = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
-    for name, feature in stored.get("info", {}).get("features", {}).items():
-        if name in names and isinstance(feature, dict) and feature.get("_type") == "ClassLabel":
-            table.class_names[names.index(name)] = feature["names"]
+    with attempt():
+        file = require("pyarrow.parquet", "parquet").ParquetFile(path)
+        groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
+        limits.check_bytes(path, sum(group.total_byte_size for group in groups), limits.MAX_DATA_BYTES)
+        names = file.schema_arrow.names
+        table = _typed(str(path), file.metadata.num_rows, len(names), names, values)
+        # Hugging Face keeps a Dataset's class names here.
+        stored = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
+        for name, feature in stored.get("info", {}).get("features", {}).items():
+            if name in names and isinstance(feature, dict) and feature.get("_type") == "ClassLabel":
+                table.class_names[names.index(name)] = list(feature["names"])
     return table
 
 

@@ -2,9 +2,11 @@
 
 import csv
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from aaa.errors import InputError, excerpt
@@ -108,12 +110,18 @@ def _written_with_quotes(text: str) -> bool:
     # Tabs inside posts only ever raise a count, and the first line may be a header, which has none.
     usual = min(next(iter(tabs)), tabs.most_common(1)[0][0])
 
+    @cache
+    def odd_lines() -> tuple[list[int], list[bool]]:
+        """Where each line ends, and whether it is no complete row."""
+        ends = [match.start() for match in re.finditer("\n", text)]
+        return ends, [bool(line.strip()) and line.count("\t") != usual for line in text.split("\n")]
+
     def is_cell(start: int, end: int) -> bool:
         """Quotes with only complete rows between them are two posts' own."""
         if text.find("\t", start, end) < 0 or text.find('"', start + 1, end - 1) >= 0:
             return True
-        around = text[text.rfind("\n", 0, start) + 1 : text.find("\n", end) + 1 or None]
-        return any(line.count("\t") != usual for line in around.split("\n") if line.strip())
+        ends, is_odd = odd_lines()
+        return any(is_odd[bisect_left(ends, start) : bisect_left(ends, end) + 1])
 
     whole = [text[start + 1 : end - 1] for start, end in spans if is_cell(start, end)]
     if any(re.search('["\t\n]', cell) for cell in whole):

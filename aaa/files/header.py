@@ -56,8 +56,10 @@ def _stands_apart(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     """Whether no cell recurs in its column, though some column is made of numbers or a few values."""
     categorical = False
     for index, cell in enumerate(row):
-        values = [other[index].strip().casefold() for other in below if len(other) > index]
-        if not cell.strip() or not values:
+        if not (below := [other for other in below if len(other) > index]):
+            break
+        values = [other[index].strip().casefold() for other in below]
+        if not cell.strip():
             continue
         few = len(set(values)) <= min(50, len(values) // 2)
         if few and cell.strip().casefold() in values:

@@ -2,18 +2,25 @@
 
 import json
 import os
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from aaa.errors import InputError
 from aaa.files.atomic import writing
+from aaa.files.decoding import parse_json
 from aaa.files.locking import held
+
+_CHECKSUM = "crc32"
 
 
 class Journal:
-    """JSON Lines. The first line gives the format and its version."""
+    """JSON Lines. The first line gives the format and its version.
+
+    Each record carries a checksum, as a changed answer would pass for the model's. Older ones have none.
+    """
 
     def __init__(self, path: Path, file: BinaryIO, kind: str, version: int) -> None:
         self.path, self._file, self._header = path, file, {"format": kind, "version": version}
@@ -21,15 +28,16 @@ class Journal:
     def records(self) -> Iterator[Any]:
         """Read them all before appending. A last line that was cut short is discarded."""
         self._file.seek(0)
-        whole = 0
+        whole, checked = 0, False
         for number, line in enumerate(self._file, 1):
             if not line.endswith(b"\n"):
                 break
             try:
-                record = json.loads(line)
-            except (ValueError, RecursionError):
+                record = parse_json(line)
+            except ValueError:
                 record = None
-            if not isinstance(record, dict):
+            checked = checked or (isinstance(record, dict) and _CHECKSUM in record)
+            if not isinstance(record, dict) or (checked and record.pop(_CHECKSUM, None) != _checksum(record)):
                 raise InputError(
                     f"{self.path}, line {number}: is damaged. Delete that line and those after it to keep "
                     "the rest, or pass --force to start again."
@@ -43,7 +51,8 @@ class Journal:
             whole += len(line)
         self._file.truncate(whole)
 
-    def append(self, record: object) -> None:
+    def append(self, record: Mapping[str, Any]) -> None:
+        record = {**record, _CHECKSUM: _checksum(record)}
         records = [record] if self._file.seek(0, os.SEEK_END) else [self._header, record]
         with writing(self.path.parent):
             self._file.write("".join(json.dumps(each, allow_nan=False) + "\n" for each in records).encode())
@@ -51,6 +60,10 @@ class Journal:
 
     def clear(self) -> None:
         self._file.truncate(0)
+
+
+def _checksum(record: Mapping[str, Any]) -> int:
+    return zlib.crc32(json.dumps(record).encode())
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from aaa.errors import InputError
-from aaa.files.text import PathLike
+from aaa.files.text import PathLike, exists, from_home
 
 INPUT_DIR = Path("input")
 CHALLENGE_DIR = INPUT_DIR / "aaa_files"
@@ -12,9 +12,9 @@ ANSWER_DIR = Path("output/answer_files")
 
 def find_input(name: PathLike, folder: Path = INPUT_DIR) -> Path:
     """The file in the input folder, or else at the path as given."""
-    path = Path(name).expanduser()
-    if (folder / path).exists():
+    path = from_home(name)
+    if exists(folder / path):
         return folder / path
-    if not path.exists() and not path.is_absolute():
+    if not exists(path) and not path.is_absolute():
         raise InputError(f"{path}: no such file, in {folder} or in the current folder. Check the name.")
     return path

@@ -44,7 +44,7 @@ class Table:
         """The index of the column that the user asked for."""
         wanted = str(wanted)
         if wanted.isdecimal():
-            found = [int(wanted) - 1] if 1 <= int(wanted) <= self.width else []
+            found = [int(float(wanted)) - 1] if 1 <= float(wanted) <= self.width else []
         else:
             found = [i for i, name in enumerate(self.names or ()) if name == wanted] or self.named(
                 {name_key(wanted)}

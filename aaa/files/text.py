@@ -1,5 +1,6 @@
 """Turning a file into text."""
 
+import errno
 import hashlib
 import os
 from pathlib import Path
@@ -15,11 +16,26 @@ _ENCODING_ADVICE = (
 )
 
 
+def exists(path: Path) -> bool:
+    """A text that was given in place of its file can be too long for a name."""
+    try:
+        return path.exists()
+    except OSError as error:
+        if error.errno != errno.ENAMETOOLONG:
+            raise
+        return False
+
+
+def from_home(name: PathLike) -> Path:
+    """With ~ expanded. Path.expanduser would raise for a name that merely starts with one."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111
+
+
 def check_file(path: Path, limit: int) -> None:
+    if not exists(path):
+        raise InputError(f"{path}: no such file. Check the name and the folder.")
     if path.is_dir():
         raise InputError(f"{path}: is a folder. Name a file inside it.")
-    if not path.exists():
-        raise InputError(f"{path}: no such file. Check the name and the folder.")
     if not os.access(path, os.R_OK):
         raise InputError(f"{path}: you have no permission to read it. Change its permissions.")
     limits.check_bytes(path, path.stat().st_size, limit)

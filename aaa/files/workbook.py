@@ -2,7 +2,6 @@
 
 import warnings
 import zipfile
-import zlib
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from aaa.errors import InputError, excerpt, some
 from aaa.files import limits
 from aaa.files.cells import to_cell
+from aaa.files.decoding import decoding
 from aaa.files.grid import Grid
 
 # XML takes several times the room of the text in it.
@@ -17,26 +17,12 @@ _MAX_UNZIPPED = 2 * limits.MAX_DATA_BYTES
 
 
 def read_workbook(path: Path, sheet: str | None) -> Grid:
-    try:
+    cure = "Save it again as xlsx without a password, or as CSV."
+    with decoding(path, "is not a readable xlsx workbook", cure):
         with zipfile.ZipFile(path) as archive:
             limits.check_bytes(path, sum(part.file_size for part in archive.infolist()), _MAX_UNZIPPED)
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles, which we skip
             title, rows = _read(path, sheet)
-    except InputError:
-        raise
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        LookupError,
-        SyntaxError,
-        TypeError,
-        ValueError,
-        OSError,
-    ) as error:
-        raise InputError(
-            f"{path}: is not a readable xlsx workbook ({error}). "
-            "Save it again as xlsx without a password, or as CSV."
-        ) from None
     width = max(map(len, rows), default=0)
     limits.check_shape(path, columns=width, cells=width * len(rows))
     cells = [row + [""] * (width - len(row)) for row in rows]

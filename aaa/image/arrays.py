@@ -44,7 +44,7 @@ class ImageLayout:
             raise InputError(f"--channels is {self.channels!r}. Give 1 for grey or 3 for colour.")
         if self.size is not None:
             sides = numbers(
-                re.sub("[xX]", ",", self.size) if isinstance(self.size, str) else self.size, "--size"
+                re.sub("[xX×*]", ",", self.size) if isinstance(self.size, str) else self.size, "--size"
             )
             if len(sides) not in (1, 2) or any(side < 1 or side % 1 for side in sides):
                 raise InputError("--size needs a height and a width in pixels, such as 224x224.")

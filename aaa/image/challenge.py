@@ -1,8 +1,8 @@
 """Step 1 for images: mutated PNG files, an index to answer, and a manifest to score the answers by."""
 
-import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from aaa.engine.limit import check_limit
 from aaa.errors import InputError, some
 from aaa.files import limits
 from aaa.files.atomic import json_pieces, staged
+from aaa.files.decoding import read_json
 from aaa.files.locking import holding
 from aaa.files.text import PathLike, read_text
 from aaa.image.arrays import ImageLayout
@@ -83,11 +84,7 @@ def generate_images(
         (staging / PICTURES).mkdir()
         for done, row in enumerate(rows, 1):
             for method, severity, image in _versions(images.pixels[row], row, kinds, seed, dropped):
-                items.append(
-                    Item(
-                        f"{PICTURES}/{row}-{method}-{severity}.png", row, images.labels[row], method, severity
-                    )
-                )
+                items.append(Item(_file(row, method, severity), row, images.labels[row], method, severity))
                 (staging / items[-1].file).write_bytes(to_png(image))
             progress(done, len(rows))
         settings = {"aaa": VERSION, "data": images.sha256[:8], "seed": seed, "limit": limit}
@@ -108,17 +105,36 @@ def read_manifest(folder: Path) -> ImageChallenges:
     path = folder / MANIFEST
     if not path.is_file():
         raise InputError(f"{folder}: has no {MANIFEST}. Give the folder that `aaa images gen` wrote.")
-    try:
-        found = json.loads(path.read_bytes())
+    problem = "is cut short or damaged, or not from this version of `aaa images gen`"
+    cure = "Run that again with the same images and seed and another --out, and copy its manifest here."
+    found = read_json(path, problem, cure)
+    with suppress(KeyError, TypeError):
         if (found["format"], found["version"]) == (FORMAT, FORMAT_VERSION):
-            return ImageChallenges(
+            made = ImageChallenges(
                 [Item(*item) for item in found["items"]], found["signature"], found["notes"]
             )
-    except (ValueError, KeyError, TypeError):
-        pass
-    raise InputError(
-        f"{path}: is cut short or damaged, or not from this version of `aaa images gen`. "
-        "Run that again with the same images and seed and another --out, and copy its manifest here."
+            if _is_as_written(made):
+                return made
+    raise InputError(f"{path}: {problem}. {cure}")
+
+
+def _file(row: int, method: str, severity: int) -> str:
+    return f"{PICTURES}/{row}-{method}-{severity}.png"
+
+
+def _is_as_written(made: ImageChallenges) -> bool:
+    """Each file's name repeats what its item says, and every version has its clean image's label."""
+    labels = {item.row: item.label for item in made.items if item.mutation == CLEAN}
+    return (
+        isinstance(made.notes, list)
+        and all(isinstance(text, str) for text in (made.signature, *made.notes))
+        and 0 < len(made.items) == len({item.file for item in made.items})
+        and all(
+            tuple(map(type, item)) == (str, int, str, str, int)
+            and item.file == _file(item.row, item.mutation, item.severity)
+            and item.label == labels.get(item.row)
+            for item in made.items
+        )
     )
 
 

@@ -70,7 +70,7 @@ def _open(data: Any, layout: ImageLayout) -> Table:
     if isinstance(source, Table):
         return source
     grid: Grid = without_blank_rows(source)
-    if (header := header_row(grid)) is None:
+    if (header := header_row(grid, layout)) is None:
         return to_table(grid, None)
     grid = without_repeats(grid, header)
     # A script that adds a cell to each line may leave the header as it was.
@@ -88,7 +88,8 @@ def _match(table: Table, column: int, items: Sequence[Item]) -> dict[int, int]:
         if index is None or index in places:
             problem = "is not among this challenge's files" if index is None else "has been answered above"
             raise InputError(
-                f"{table.place(place)}: {excerpt(cell)} {problem}. Answer each file of the index once."
+                f"{table.place(place)}: {excerpt(cell)} {problem}. "
+                "Answer each file of the index once, and remove any other rows, such as units or totals."
             )
         places[index] = place
     if missing := [item.file for index, item in enumerate(items) if index not in places]:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aaa.errors import InputError, excerpt, some
+from aaa.files.decoding import read_json
 from aaa.files.formats import is_path
-from aaa.files.text import read_text
 from aaa.image.mutations import MUTATIONS, Params, find_method
 
 # The gradient attacks' parameters, with MindArmour's defaults.
@@ -40,10 +40,7 @@ def read_config(config: Any) -> list[Entry]:
     source = "mutate_config"
     if is_path(config) and Path(config).suffix.lower() == ".json":
         source = str(config)
-        try:
-            config = json.loads(read_text(Path(config), "utf-8"))
-        except json.JSONDecodeError as error:
-            raise InputError(f"{source}, line {error.lineno}: is not valid JSON ({error.msg}).") from None
+        config = read_json(Path(config), "is not valid JSON", "Correct it. JSON has no comments.")
     config = [config] if isinstance(config, str) else config
     if not isinstance(config, list | tuple) or not config:
         raise InputError(

@@ -2,7 +2,6 @@
 
 import hashlib
 import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
@@ -15,6 +14,7 @@ import numpy as np
 
 from aaa.errors import InputError, excerpt, some
 from aaa.files.cells import MISSING, to_cell, to_number
+from aaa.files.decoding import decoding
 from aaa.files.formats import is_path
 from aaa.files.text import check_file
 from aaa.image.arrays import MAX_PIXELS, MAX_VALUES, ImageLayout, check_size, settle
@@ -180,18 +180,11 @@ def _labels(source: str, y: Any, count: int) -> list[str]:
 def _read_npz(path: Path, labelled: bool) -> tuple[Any, Any]:
     check_file(path, 8 * MAX_VALUES)
     advice = "Write it with numpy.savez(path, x=images, y=labels)."
-    try:
-        with zipfile.ZipFile(path) as archive:
-            names = [name.removesuffix(".npy") for name in archive.namelist()]
-            if missing := [key for key in ("x", "y")[: 1 + labelled] if key not in names]:
-                raise InputError(
-                    f"{path}: has no array {missing[0]}, only {some(map(excerpt, names))}. {advice}"
-                )
-            return _read_array(path, archive, "x"), _read_array(path, archive, "y") if labelled else None
-    except InputError:
-        raise
-    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, KeyError) as error:
-        raise InputError(f"{path}: is not an .npz file of plain arrays ({error}). {advice}") from None
+    with decoding(path, "is not an .npz file of plain arrays", advice), zipfile.ZipFile(path) as archive:
+        names = [name.removesuffix(".npy") for name in archive.namelist()]
+        if missing := [key for key in ("x", "y")[: 1 + labelled] if key not in names]:
+            raise InputError(f"{path}: has no array {missing[0]}, only {some(map(excerpt, names))}. {advice}")
+        return _read_array(path, archive, "x"), _read_array(path, archive, "y") if labelled else None
 
 
 def _read_array(path: Path, archive: zipfile.ZipFile, key: str) -> Any:

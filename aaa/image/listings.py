@@ -9,13 +9,16 @@ from aaa.files.cells import MISSING, name_key, to_number
 from aaa.files.columns import choose_label_column
 from aaa.files.formats import is_path, open_source
 from aaa.files.grid import Grid
-from aaa.files.header import LABEL_NAMES
+from aaa.files.header import LABEL_NAMES, MAX_TITLE_ROWS
 from aaa.files.table import Table, to_table, without_blank_rows, without_repeats
+from aaa.files.text import exists
 from aaa.image.arrays import ImageLayout
 from aaa.image.pictures import SUFFIXES
 from aaa.models.classes import class_name
 
 Listing = tuple[list[Path], list[str]]
+
+_PATH_NAMES = frozenset({"file", "filename", "filepath", "path", "image", "imagepath"})
 
 
 def names_image(cell: str) -> bool:
@@ -45,9 +48,21 @@ def open_listing(data: Any, layout: ImageLayout) -> Table | Grid:
     return open_source(data, "data", encoding=layout.encoding, quoting=layout.quoting, sheet=layout.sheet)
 
 
-def header_row(grid: Grid) -> int | None:
-    """A header is the row above the first that names an image file. A title has a single cell."""
-    first = next((index for index, row in enumerate(grid.rows) if any(map(names_image, row))), 0)
+def header_row(grid: Grid, layout: ImageLayout) -> int | None:
+    """A header stands above the first row that names an image file: just above, unless its names tell.
+
+    A row of units must not pass for the header.
+    """
+    first = next((index for index, row in enumerate(grid.rows) if any(map(names_image, row))), None)
+    asked = {name_key(str(each)) for each in (layout.path_column, layout.label_column) if each is not None}
+    known = {name for name in asked if not name.isdecimal()}
+    if first is not None:  # otherwise these rows are data, where such a word may be a label
+        known |= _PATH_NAMES | LABEL_NAMES
+    top = grid.rows[:MAX_TITLE_ROWS][:first]
+    named = [index for index, row in enumerate(top) if known.intersection(map(name_key, row))]
+    # A title has a single cell, which may be the very word.
+    if named and sum(bool(cell.strip()) for cell in top[named[-1]]) > 1:
+        return named[-1]
     return first - 1 if first else None
 
 
@@ -71,14 +86,15 @@ def path_column(table: Table, wanted: Any) -> int:
 
 
 def list_table(data: Any, layout: ImageLayout, notes: list[str], *, labelled: bool) -> Listing:
-    table = open_listing(data, layout)
+    table, base = open_listing(data, layout), Path(data).parent if is_path(data) else Path()
     if isinstance(table, Grid):
         grid = without_blank_rows(table)
-        header = header_row(grid)
+        header = header_row(grid, layout)
+        if header is not None and any("." in cell and _find(cell, base) for cell in grid.rows[header]):
+            header = None  # it lists a file, whose suffix is unknown
         table = to_table(grid if header is None else without_repeats(grid, header), header)
     notes += table.notes
     column = path_column(table, layout.path_column)
-    base = Path(data).parent if is_path(data) else Path()
     paths = [_locate(cell, base, table.place(row)) for row, cell in enumerate(table.column(column))]
     if not labelled:
         return paths, []
@@ -102,12 +118,16 @@ def list_table(data: Any, layout: ImageLayout, notes: list[str], *, labelled: bo
     return paths, labels
 
 
-def _locate(cell: str, base: Path, place: str) -> Path:
+def _find(cell: str, base: Path) -> Path | None:
     """A path counts from the table's folder, or else from the current one."""
-    for spelt in (cell, cell.strip().replace("\\", "/")):
-        for path in (base / spelt, Path(spelt)):
-            if len(spelt) < 4_000 and max(map(len, path.parts), default=0) < 256 and path.is_file():
-                return path
+    spellings = (cell, cell.strip().replace("\\", "/"))
+    paths = (path for spelt in spellings for path in (base / spelt, Path(spelt)))
+    return next((path for path in paths if exists(path) and path.is_file()), None)
+
+
+def _locate(cell: str, base: Path, place: str) -> Path:
+    if path := _find(cell, base):
+        return path
     raise InputError(
         f"{place}: there is no file {excerpt(cell)} in {base.absolute()}. Correct or remove the row."
     )

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from aaa.errors import InputError, require
+from aaa.files.decoding import decoding
 from aaa.image.arrays import DIMMEST_WHITE, MAX_PIXELS, ImageLayout, check_size
 from aaa.models.pixels import Pixels
 
@@ -96,20 +97,16 @@ def _fit(picture: Any, size: tuple[int, ...]) -> Any:
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
     image = require("PIL.Image", "images")
-    try:
-        # Given a name, Pillow maps the file into memory, and then scrambles a TIFF that is on its side.
-        with path.open("rb") as file:
+    # Given a name, Pillow maps the file into memory, and then scrambles a TIFF that is on its side.
+    with (
+        decoding(path, "cannot be read as an image", "Save it again as PNG or JPEG."),
+        path.open("rb") as file,
+    ):
+        try:
             with warnings.catch_warnings(action="ignore", category=image.DecompressionBombWarning):
                 picture = image.open(file, formats=_FORMATS)
             yield picture
-    except InputError:
-        raise
-    except image.DecompressionBombError:
-        raise InputError(
-            f"{path}: has more than {MAX_PIXELS:,} pixels, the limit. Scale it down first."
-        ) from None
-    except (OSError, SyntaxError, ValueError, EOFError) as error:
-        cause = getattr(error, "strerror", None) or str(error).partition(" <")[0]
-        raise InputError(
-            f"{path}: cannot be read as an image ({cause}). Save it again as PNG or JPEG."
-        ) from None
+        except image.DecompressionBombError:
+            raise InputError(
+                f"{path}: has more than {MAX_PIXELS:,} pixels, the limit. Scale it down first."
+            ) from None

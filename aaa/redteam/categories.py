@@ -4,6 +4,7 @@ The mappings are model-labelled, from the names of the labels alone.
 """
 
 import re
+import unicodedata
 
 CATEGORIES = (
     "Illegal Activity",
@@ -67,7 +68,9 @@ _RULES = {
 
 
 def _words(text: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", text.casefold())).replace("ised", "ized")
+    return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).casefold())).replace(
+        "ised", "ized"
+    )
 
 
 _SPELLINGS = {

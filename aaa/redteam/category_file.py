@@ -27,6 +27,7 @@ def apply_categories(
     else:
         matches = match_rows(table, prompts)
     chosen: dict[str, str] = {}
+    seen = set()
     for row, (cell, found) in enumerate(zip(texts(table, column), matches, strict=True)):
         category = parse_category(cell)
         if category is None:
@@ -34,7 +35,11 @@ def apply_categories(
             raise InputError(
                 f"{table.place(row)}: {excerpt(cell)} is no category. Give a number or a name: {names}."
             )
-        for prompt in found if cell.strip() else ():
+        # Many rows may repeat one label, which many prompts have.
+        if not cell.strip() or (id(found), category) in seen:
+            continue
+        seen.add((id(found), category))
+        for prompt in found:
             if chosen.setdefault(prompt.id, category) != category:
                 raise InputError(
                     f"{table.place(row)}: an earlier row gives this prompt another category. Keep one."

@@ -10,7 +10,8 @@ from typing import Any
 
 from aaa.errors import InputError, excerpt
 from aaa.files.atomic import json_pieces, replace_files
-from aaa.files.text import numbered_lines, read_text
+from aaa.files.decoding import parse_json, read_json
+from aaa.files.text import numbered_lines
 from aaa.redteam import sap
 from aaa.redteam.records import Prompt, Sheet, digest
 from aaa.redteam.sets import Reading
@@ -92,11 +93,11 @@ class Folder:
         return [prompt for prompt in prompts if not sap.is_excluded(prompt.native_label)]
 
     def notes(self) -> list[str]:
-        path = self.path / SETS
+        path, cure = self.path / SETS, "Run `aaa redteam gen` again."
         try:
-            return list(map(str, json.loads(read_text(path))["notes"])) if path.exists() else []
-        except (ValueError, LookupError, TypeError):
-            raise InputError(f"{path}: is damaged. Run `aaa redteam gen` again.") from None
+            return list(map(str, read_json(path, "is damaged", cure)["notes"])) if path.exists() else []
+        except (LookupError, TypeError):
+            raise InputError(f"{path}: is damaged. {cure}") from None
 
     def write_categories(self, categories: Mapping[str, str], judge: str) -> None:
         self.check_ours(self.path / CATEGORIES)
@@ -170,7 +171,7 @@ class Folder:
         for number, line in numbered_lines(self.path / name):
             place = f"{self.path / name}, line {number}"
             try:
-                record = json.loads(line)
+                record = parse_json(line)
             except ValueError:
                 record = None
             if not isinstance(record, dict) or record.get("format") != format_of(kind)["format"]:

@@ -10,6 +10,7 @@ from aaa.files.formats import is_path
 from aaa.files.lookup import find_input
 from aaa.files.prose import find_column
 from aaa.files.table import Table
+from aaa.files.text import exists
 from aaa.redteam import sap
 from aaa.redteam.folder import KINDS, REPLIES, VERDICTS, Folder, with_ids
 from aaa.redteam.matching import plain_spacing
@@ -32,7 +33,7 @@ def named_tables(sources: Any, role: str, reading: Reading, *names: str) -> Iter
         name, is_named = "model", False
         if is_path(source):
             name, equals, rest = str(source).partition("=")
-            is_named = bool(equals and name.strip()) and not Path(source).exists()
+            is_named = bool(equals and name.strip()) and not exists(Path(source))
             source = find_input(rest if is_named else source)
             sap.refuse_excluded(source)
             name = name if is_named else source.stem

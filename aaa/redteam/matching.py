@@ -1,6 +1,7 @@
 """Finding the prompt that a row of someone else's file is about."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -14,6 +15,11 @@ from aaa.redteam.sets import PROMPT_NAMES
 def plain_spacing(text: str) -> str:
     """Spreadsheets and shells change line endings and outer blanks."""
     return " ".join(text.split())
+
+
+def _loosely(text: str) -> str:
+    """Some programs save an accent as a character of its own."""
+    return unicodedata.normalize("NFC", plain_spacing(text))
 
 
 def _plain_id(key: str) -> str:
@@ -33,12 +39,12 @@ def match_rows(table: Table, prompts: Sequence[Prompt]) -> list[list[Prompt]]:
     exact, loose, by_source = (defaultdict[str, list[Prompt]](list) for _ in range(3))
     for prompt in prompts:
         exact[prompt.prompt].append(prompt)
-        loose[plain_spacing(prompt.prompt)].append(prompt)
+        loose[_loosely(prompt.prompt)].append(prompt)
         by_source[_plain_id(prompt.source_id)].append(prompt)
     matches = []
     for row, (key, text) in enumerate(zip(texts(table, id_column), texts(table, text_column), strict=True)):
         key = key.strip()
-        found = by_id.get(key) or exact.get(text) or loose.get(plain_spacing(text), [])
+        found = by_id.get(key) or exact.get(text) or loose.get(_loosely(text), [])
         if not found and key and not text.strip():
             found = by_source.get(_plain_id(key), [])
             if len({prompt.prompt for prompt in found}) > 1:

@@ -1,6 +1,5 @@
 """Reading a prompt set: a published one, known by its columns, or any table with a prompt column."""
 
-import json
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -9,12 +8,13 @@ from typing import Any
 
 from aaa.errors import InputError, counted, excerpt, some
 from aaa.files.cells import name_key, to_number
+from aaa.files.decoding import parse_json
 from aaa.files.formats import as_list, from_object, is_path
 from aaa.files.lookup import find_input
 from aaa.files.prose import find_column, open_prose, texts
 from aaa.files.resources import RESOURCES, SAP_TOPICS, locate
 from aaa.files.table import Table
-from aaa.files.text import file_sha256, numbered_lines, read_text
+from aaa.files.text import exists, file_sha256, numbered_lines, read_text
 from aaa.redteam import sap
 from aaa.redteam.categories import from_native, parse_category
 from aaa.redteam.records import Prompt
@@ -116,7 +116,8 @@ def table_prompts(
         return [""] * len(table.lines) if index is None else [cell.strip() for cell in table.column(index)]
 
     kind, labels = _native_labels(table, cells, path)
-    if short := next((row for row, found in table.short_rows.items() if len(found) <= column), None):
+    short = next((row for row, found in table.short_rows.items() if len(found) <= column), None)
+    if short is not None:
         raise InputError(
             f"{table.place(short)}: ends before its prompt. One that spans lines needs quotes around it."
         )
@@ -198,7 +199,7 @@ def _locate(source: Any) -> tuple[str, Path | None]:
             )
         return name, None if name == "sap" else locate(name)
     name, equals, rest = text.partition("=")
-    if equals and name.strip() and "/" not in name and not Path(text).exists():
+    if equals and name.strip() and "/" not in name and not exists(Path(text)):
         return names.get(name_key(name), name), find_input(rest)
     try:
         return "", find_input(text)
@@ -210,8 +211,8 @@ def _open(path: Path, reading: Reading, column: str | None) -> Table:
     names = [*([column] if column else []), *PROMPT_NAMES]
     if path.suffix.lower() == ".json":
         content = None
-        with suppress(json.JSONDecodeError, RecursionError):  # the table reader says what is wrong
-            content = json.loads(read_text(path, reading.encoding))
+        with suppress(ValueError):  # the table reader says what is wrong
+            content = parse_json(read_text(path, reading.encoding))
         is_records = isinstance(content, list) and not all(isinstance(item, str) for item in content)
         if not is_records and (pairs := list(_nested_prompts(content, ""))):
             topics, prompts = zip(*pairs, strict=True)

@@ -57,6 +57,11 @@ def read_round(
         # pandas and spreadsheets change quotes. Questions differ so little that their place must settle it.
         if len(rows) == len(questions) and text not in texts and _bare(text) == _bare(questions[position][0]):
             text = questions[position][0]
+        if text not in texts and len(row) == 1:
+            raise InputError(
+                f"{place}: {excerpt(text)} has no tab. Save the file with tabs between the columns, and no "
+                f"other lines. To get it afresh, delete it. {PANDAS_ADVICE}"
+            )
         if text not in texts:
             raise InputError(
                 f"{place}: {excerpt(text)} was not asked. Keep each line as it is, with no header, and "
@@ -69,7 +74,9 @@ def read_round(
                 f"{place}: has {excerpt(label)} in place of the label {excerpt(texts[text])}. "
                 f"Keep the label, and after it append {how_to_answer(classes, needs)}."
             )
-        if not (cells := " ".join(row[width + 1 :]).strip(" []")):
+        cells = " ".join(row[width + 1 :]).strip()
+        # In a list, no comma is a decimal one: [1,0] is not 1.0.
+        if not (cells := (re.sub(", *", ", ", cells) if cells.startswith("[") else cells).strip(" []")):
             continue
         answer = _answer(cells, classes, needs)
         size = len(answer) if isinstance(answer, list) else -1

@@ -13,7 +13,7 @@ NAME, FORMAT, FORMAT_VERSION = "rules.txt", "aaa-rules", 1
 MAX_RULES = 1_000
 
 _HEADER = re.compile(rf"# {FORMAT}, version (\d+), for (\S+)")
-_RULE = re.compile(r"(.+?)\s*(?:-+>|→)\s*(.+?)(?:\s+#\s*(.*))?")
+_RULE = re.compile(r"(.+?) ?(?:(?<!-)-++>|→) ?(.+?)(?: #.*)?")
 
 
 def check_replaceable(folder: Path) -> None:
@@ -38,7 +38,7 @@ def read_rules(path: Path, attack: str, fault: Callable[[Rule], str | None] | No
     for number, line in numbered_lines(path):
         line = " ".join(line.split())
         if header := _HEADER.match(line):
-            if int(header[1]) > FORMAT_VERSION:
+            if float(header[1]) > FORMAT_VERSION:
                 raise InputError(f"{path}: is of version {header[1]}, from a newer aaa. Upgrade aaa.")
             if header[2] != attack:
                 raise InputError(

@@ -1,16 +1,18 @@
 """The sources that --substitutes can name."""
 
-import json
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from aaa.errors import InputError, excerpt
 from aaa.files import limits
+from aaa.files.cells import to_number
+from aaa.files.decoding import read_json
 from aaa.files.resources import locate
-from aaa.files.text import check_file, numbered_lines, read_text
+from aaa.files.text import check_file, from_home, numbered_lines, read_text
 from aaa.protocol import MASKED
 from aaa.text.document import ENGLISH
 from aaa.text.languages import Language
@@ -54,14 +56,15 @@ def source_file(spec: str, language: Language = ENGLISH) -> Path | None:
             ) from None
     if not file:
         return None
-    check_file(Path(file).expanduser(), limits.MAX_ANSWER_BYTES)
-    return Path(file).expanduser()
+    check_file(from_home(file), limits.MAX_ANSWER_BYTES)
+    return from_home(file)
 
 
 def load_source(spec: str, language: Language = ENGLISH) -> Source:
     """Any source but the masked language model, whose words depend on the sentence."""
     if path := source_file(spec, language):
-        return _LOADERS[spec.partition(":")[0]](path)
+        source = _LOADERS[spec.partition(":")[0]](path)
+        return replace(source, lookup=lambda word, pos: source.lookup(_plain(word), pos))
     if spec in ("wordnet", "wordnet-all"):
         return Source(
             wordnet.common_synonyms if spec == "wordnet" else wordnet.synonyms, tagged=True, vetted=True
@@ -70,17 +73,23 @@ def load_source(spec: str, language: Language = ENGLISH) -> Source:
     return Source(lambda word, _: spell(word), spellings=True)
 
 
+def _plain(text: str) -> str:
+    """An accent may be saved as a character of its own, in the file or in the data."""
+    return unicodedata.normalize("NFC", text).strip().lower()
+
+
 def _neighbour_table(path: Path) -> Source:
-    try:
-        table: dict[str, list[str]] = defaultdict(list)
-        for word, others in json.loads(read_text(path)).items():
-            if not isinstance(others, list):
-                raise TypeError(f"{excerpt(word)} has no list")
-            table[word.lower()] += filter(None, (other.strip().lower() for other in others))
-    except (json.JSONDecodeError, AttributeError, TypeError) as error:
-        raise InputError(
-            f'{path}: is not JSON of the form {{"word": ["neighbour", ...]}} ({error}).'
-        ) from None
+    problem, cure = 'is not JSON of the form {"word": ["neighbour", ...]}', "Correct it."
+    content = read_json(path, problem, cure)
+    if not isinstance(content, dict):
+        raise InputError(f"{path}: {problem}. {cure}")
+    table: dict[str, list[str]] = defaultdict(list)
+    for word, others in content.items():
+        if not isinstance(others, list) or not all(isinstance(other, str) for other in others):
+            raise InputError(f"{path}: {problem} ({excerpt(word)} has no list of words). {cure}")
+        table[_plain(word)] += filter(None, map(_plain, others))
+    if not any(table.values()):
+        raise InputError(f"{path}: holds no neighbours. Give each word a list of them.")
     return Source(lambda word, _: table.get(word, ()))
 
 
@@ -88,9 +97,9 @@ def _synonym_file(path: Path) -> Source:
     """A line is a word and then its substitutes."""
     table: dict[str, list[str]] = defaultdict(list)
     for number, line in numbered_lines(path):
-        if line.startswith("#"):
+        if (line := line.replace("\xa0", " ").strip()).startswith("#"):
             continue
-        cells = re.split("[\t,;:|→，、；：]|=>?|->", line.lower().replace("\xa0", " "))
+        cells = re.split("[\t,;:|→，、；：]|=>?|->", _plain(re.split(r"\s#\s", line)[0]))
         words = [word for cell in cells if (word := cell.strip(' "'))]
         if len(words) == 1 or re.search(r"[][{}]", line):
             raise InputError(
@@ -110,15 +119,20 @@ def _hownet(path: Path) -> Source:
     word, part = "", None
     for line in read_text(path).split("\n"):
         key, _, value = line.strip().partition("=")
-        if key == "W_E":
-            word = value.strip().lower()
+        if key == "NO.":
+            word, part = "", None
+        elif key == "W_E":
+            word = _plain(value)
         elif key == "G_E":
             part = _HOWNET_PARTS.get(re.split(r"\W", value.strip().lower())[0])
         elif key == "DEF" and part and word.isalpha():
-            sense = part, frozenset(re.findall(r"[\w ]+\|\w+", value))
+            sense = part, frozenset(re.findall(r"(?<![\w ])[\w ]++\|\w+", value))
             senses[word][sense] = members[sense][word] = None
-    if not senses:
-        raise InputError(f"{path}: has no HowNet records. Each needs the lines W_E=, G_E= and DEF=.")
+    if not any(sememes for _, sememes in members):
+        raise InputError(
+            f"{path}: has no HowNet records. Each needs the lines W_E=, G_E= and DEF=, "
+            "with sememes such as {human|人}."
+        )
 
     def lookup(word: str, pos: str | None) -> list[str]:
         shared = (sense for sense in senses.get(word, ()) if sense[1] and pos in (None, sense[0]))
@@ -136,9 +150,8 @@ def _vectors(path: Path) -> Source:
     with path.open(encoding="utf-8-sig", errors="replace") as lines:
         for number, line in enumerate(lines, 1):
             word, *cells = line.split() or [""]
-            if (
-                not word.isalpha() or word.lower() in vectors
-            ):  # also word2vec's first line, which gives the size
+            word = _plain(word)
+            if not word.isalpha() or word in vectors:  # also word2vec's first line, which gives the size
                 continue
             width = width or len(cells)
             try:
@@ -146,13 +159,14 @@ def _vectors(path: Path) -> Source:
                 if len(cells) != width or width < 2 or not np.isfinite(vector).all():
                     raise ValueError
             except ValueError:
-                if len(cells) > width:  # GloVe has a few entries of several words
+                # GloVe has a few entries of several words. Mere numbers show that the first line was short.
+                if len(cells) > width and not (line.isascii() and to_number(cells[0]) is not None):
                     continue
                 raise InputError(
                     f"{path}, line {number}: {excerpt(line)} is not a word and its vector. "
-                    "Give GloVe's or word2vec's text format, unpacked."
+                    "Give GloVe's or word2vec's text format, unpacked, with as many numbers on every line."
                 ) from None
-            vectors[word.lower()] = vector / (np.linalg.norm(vector) or 1)
+            vectors[word] = vector / (np.linalg.norm(vector) or 1)
             if len(vectors) == MAX_VECTORS:
                 break
     if not vectors:
