@@ -19,7 +19,7 @@ _CHECKSUM = "crc32"
 class Journal:
     """JSON Lines. The first line gives the format and its version.
 
-    Each record carries a checksum, as a changed answer would pass for the model's. Older ones have none.
+    Each line carries a checksum, as a changed answer would pass for the model's. Older ones have none.
     """
 
     def __init__(self, path: Path, file: BinaryIO, kind: str, version: int) -> None:
@@ -52,10 +52,10 @@ class Journal:
         self._file.truncate(whole)
 
     def append(self, record: Mapping[str, Any]) -> None:
-        record = {**record, _CHECKSUM: _checksum(record)}
         records = [record] if self._file.seek(0, os.SEEK_END) else [self._header, record]
+        lines = (json.dumps({**each, _CHECKSUM: _checksum(each)}, allow_nan=False) + "\n" for each in records)
         with writing(self.path.parent):
-            self._file.write("".join(json.dumps(each, allow_nan=False) + "\n" for each in records).encode())
+            self._file.write("".join(lines).encode())
             self._file.flush()
 
     def clear(self) -> None:

@@ -60,6 +60,7 @@ def header_row(grid: Grid, layout: ImageLayout) -> int | None:
         known |= _PATH_NAMES | LABEL_NAMES
     top = grid.rows[:MAX_TITLE_ROWS][:first]
     named = [index for index, row in enumerate(top) if known.intersection(map(name_key, row))]
+    named = [index for index in named if _PATH_NAMES.intersection(map(name_key, top[index]))] or named
     # A title has a single cell, which may be the very word.
     if named and sum(bool(cell.strip()) for cell in top[named[-1]]) > 1:
         return named[-1]

@@ -7,6 +7,7 @@ from glob import glob
 from pathlib import Path
 
 import joblib
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
@@ -131,8 +132,7 @@ def test_examples(page, names, shell, english, helper):
         case "models":
             assert names["answers"].labels == ["1", "0"]
         case "pipeline":
-            assert (0 < names["results"].aaa < 1, Path("report/results.tsv").exists()) == (True, True)
+            assert pd.read_csv("report/results.tsv", sep="\t").f1_o.tolist() == [100]
         case "rounds":
             options = {"rounds": True, "limit": 100, "out": "attacked"}
-            with pytest.raises(aaa.Waiting, match="round-02"):
-                aaa.attack("reviews.tsv", "pwws", **options)
+            assert aaa.attack("reviews.tsv", "pwws", **options).statuses["fooled"] == 4
