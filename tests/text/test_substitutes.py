@@ -198,3 +198,12 @@ def test_bleu_agrees_with_nltk(first, second):
 def test_jaccard_and_empty_texts():
     assert metrics.jaccard("a b c.", "a b d.") == 3 / 5
     assert [metric("", "") for metric in metrics.METRICS.values()] == [0, 0, 1, 0]
+
+
+@pytest.mark.parametrize("space", ["  ", "\xa0", " \u2003 "])
+def test_extra_space_changes_no_tag_or_parse(space):
+    def read(text):
+        return [(text[node.start : node.end], *node[2:]) for node in tagging.parse([text])[0]]
+
+    text = "We don't like the AWFUL films that they show in Paris."
+    assert read(space + text.replace(" ", space)) == read(text)

@@ -34,21 +34,31 @@ def parser() -> Service:
 
 def tag(texts: list[str]) -> list[list[Token]]:
     return [
-        [Token(*_basics(t), t.ent_type_ in _NAMES and t.text != t.lower_) for t in doc]
+        [Token(*_basics(at, t), t.ent_type_ in _NAMES and t.text != t.lower_) for at, t in doc]
         for doc in _read(texts, disable=["parser"])
     ]
 
 
 def parse(texts: list[str]) -> list[list[Node]]:
-    return [[Node(*_basics(t), t.dep_, t.head.i, t.ent_type_) for t in doc] for doc in _read(texts)]
+    return [[Node(*_basics(at, t), t.dep_, t.head.i, t.ent_type_) for at, t in doc] for doc in _read(texts)]
 
 
-def _basics(token: Any) -> tuple[int, int, str, str, str]:
-    return token.idx, token.idx + len(token), token.pos_, token.tag_, token.lemma_
+def _basics(start: int, token: Any) -> tuple[int, int, str, str, str]:
+    return start, start + len(token), token.pos_, token.tag_, token.lemma_
 
 
-def _read(texts: list[str], **options: Any) -> Iterator[Any]:
-    yield from _pipeline().pipe((_SHOUTED.sub(_lowered, text) for text in texts), **options)
+def _read(texts: list[str], **options: Any) -> Iterator[Iterator[tuple[int, Any]]]:
+    """Each text's tokens, with their starts. spaCy makes a token of extra space, which misleads it."""
+    texts = [_SHOUTED.sub(_lowered, text) for text in texts]
+    return map(_placed, texts, _pipeline().pipe((" ".join(text.split()) for text in texts), **options))
+
+
+def _placed(text: str, doc: Any) -> Iterator[tuple[int, Any]]:
+    end = 0
+    for token in doc:
+        start = text.index(token.text, end)
+        end = start + len(token)
+        yield start, token
 
 
 def _lowered(match: re.Match[str]) -> str:
