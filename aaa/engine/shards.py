@@ -96,6 +96,12 @@ class Workers:
         except Exception as error:
             if type(error).__module__.startswith("distributed"):
                 raise _lost(error) from error
+            # Dask's scheduler unpickles each task, and has no class of its own for failing to.
+            if "deserialization of the task graph" in str(error):
+                raise AaaError(
+                    f"The Dask scheduler cannot load the task ({error.__cause__}). Install the same release "
+                    "of aaa, and any module of yours, where the scheduler runs as well as on its workers."
+                ) from error
             raise
         finally:
             for future in running:
@@ -109,11 +115,7 @@ def open_workers(workers: int = 1, scheduler: str | Executor | None = None) -> I
     if isinstance(scheduler, Executor):
         yield Workers(scheduler, max(workers, os.cpu_count() or 1))
     elif scheduler is not None:
-        try:
-            client = require("distributed", "dask").Client(scheduler, timeout=20, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise AaaError(f"--scheduler {scheduler}: no Dask scheduler answers there ({error}).") from None
-        with client:
+        with _connect(scheduler) as client:
             yield Workers(client.get_executor(pure=False), max(4, sum(client.nthreads().values())))
     elif workers == 1:
         yield Workers()
@@ -130,6 +132,21 @@ def open_workers(workers: int = 1, scheduler: str | Executor | None = None) -> I
             yield Workers(pool, workers)
         finally:
             pool.shutdown(kill_workers=True)
+
+
+def _connect(address: str) -> Any:
+    # After a malformed address, Dask leaves the client open, and Python hangs on it at exit.
+    kind = require("distributed", "dask").Client
+    client = kind.__new__(kind)
+    try:
+        client.__init__(address, timeout=20, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:  # the last is for tls:// without certificates
+        client.close()
+        raise AaaError(
+            f"--scheduler {address}: no Dask scheduler answers there ({error}). "
+            "Give the address that it prints as it starts, such as tcp://HOST:8786."
+        ) from None
+    return client
 
 
 def _end_with(parent: int) -> None:

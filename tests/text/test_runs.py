@@ -1,5 +1,6 @@
 """Live runs: goals, warnings, workers and resume."""
 
+import importlib
 import json
 import os
 import random
@@ -14,6 +15,7 @@ import pytest
 
 import aaa
 from aaa.abuse.transfer import Surrogate
+from aaa.engine.shards import open_workers
 from aaa.files.labelled import Labelled
 
 LIVE = ("--attack", "sememe-pso", "--no-constraints", "--budget", "60", "--model", "toy.py:predict")
@@ -285,3 +287,30 @@ def test_options_that_cannot_be_honoured_are_refused(toy, reviews, options, mess
 def test_an_attack_that_needs_no_scores_does_not_miss_them():
     results = aaa.attack({"text": ["good film"], "label": [1]}, "viper", lambda texts: [1] * len(texts))
     assert (results.statuses["resisted"], results.warnings) == (1, [])
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1", "tls://127.0.0.1:1"])
+def test_a_malformed_dask_address_leaves_no_client_to_hang_on(address):
+    from distributed import Client
+
+    before = set(Client._instances)
+    with pytest.raises(aaa.AaaError, match="tcp://HOST:8786") as caught, open_workers(1, address):
+        pass
+    assert caught.traceback  # it keeps the client alive
+    assert {client.status for client in set(Client._instances) - before} <= {"closed"}
+
+
+def test_a_dask_scheduler_that_lacks_a_module():
+    from distributed import LocalCluster
+
+    class Foreign:
+        def __reduce__(self):
+            return importlib.import_module, ("absent_there",)
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "n_workers": 0, "protocol": "tcp://"}
+    with (
+        LocalCluster(**options) as cluster,
+        open_workers(1, cluster.scheduler_address) as workers,
+        pytest.raises(aaa.AaaError, match=r"absent_there.*where the scheduler runs"),
+    ):
+        workers.call(str, Foreign())
