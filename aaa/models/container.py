@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 import docker
-from docker.errors import DockerException, NotFound
+from docker.errors import APIError, DockerException, NotFound
 from requests import RequestException
 
 from aaa.errors import AaaError, InputError, excerpt
@@ -53,16 +53,19 @@ def _engine_errors(name: str) -> Iterator[None]:
 
 def _run(name: str, client: Any, image: str, seconds: float, texts: list[str]) -> list[Any]:
     with _engine_errors(name):
-        # The SDK's run() would pull a missing image unasked.
+        # The SDK's run() would pull a missing image unasked. Its proxy settings may hold a password.
         container = client.containers.create(
-            image, network_mode="none", environment={"AAA_INPUT": INPUT, "AAA_OUTPUT": OUTPUT}
+            image,
+            network_mode="none",
+            environment={"AAA_INPUT": INPUT, "AAA_OUTPUT": OUTPUT},
+            use_config_proxy=False,
         )
         try:
             # Copied, not mounted: that works with a remote engine, and leaves no files owned by root.
             container.put_archive("/", _archive(lines.encode_texts(texts)))
             container.start()
             if code := _wait(name, container, seconds):
-                raise AaaError(f"{name}: {ending(code)}.{last_words(container.logs(tail=5))} {_CONTRACT}")
+                raise AaaError(f"{name}: {ending(code)}.{_log(container)} {_CONTRACT}")
             answers = _fetch(name, container)
         except BaseException:
             with suppress(DockerException, RequestException):  # the first failure is the one to report
@@ -81,6 +84,13 @@ def _wait(name: str, container: Any, seconds: float) -> int:
         if time.monotonic() - started < seconds:
             raise
         raise too_slow(name, seconds) from None
+
+
+def _log(container: Any) -> str:
+    try:
+        return last_words(container.logs(tail=5))
+    except APIError:  # some logging drivers cannot be read
+        return ""
 
 
 def _archive(data: bytes) -> bytes:
@@ -105,4 +115,4 @@ def _fetch(name: str, container: Any) -> bytes:
             member = archive.next()
             if member and member.isfile() and (file := archive.extractfile(member)):
                 return file.read()
-    raise AaaError(f"{name}: wrote no file {OUTPUT}.{last_words(container.logs(tail=5))} {_CONTRACT}")
+    raise AaaError(f"{name}: wrote no file {OUTPUT}.{_log(container)} {_CONTRACT}")

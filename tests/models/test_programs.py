@@ -137,3 +137,24 @@ def test_a_missing_engine_is_explained(engine, monkeypatch):
     monkeypatch.setenv("DOCKER_HOST", f"unix://{engine.folder}/absent.sock")
     with pytest.raises(AaaError, match=r"Docker failed.*DOCKER_HOST"), open_model("docker:model"):
         pass
+
+
+def test_a_container_is_not_told_the_user_s_proxy(engine, write, tmp_path, monkeypatch):
+    write('{"proxies": {"default": {"httpProxy": "http://me:secret@127.0.0.1:1"}}}', "config.json")
+    monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
+    engine.images["model"] = write(TO_FILES + "print(1)")
+    with open_model("docker:model") as scorer:
+        scorer(["a"])
+    assert [each.partition("=")[0] for each in engine.created[0]["Env"]] == ["AAA_INPUT", "AAA_OUTPUT"]
+
+
+def test_a_log_that_cannot_be_read_hides_no_exit_code(engine, write, monkeypatch):
+    from docker.errors import APIError
+
+    def refuse(*_, **__):
+        raise APIError("configured logging driver does not support reading")
+
+    monkeypatch.setattr("docker.APIClient.logs", refuse)
+    engine.images["model"] = write("raise SystemExit(3)")
+    with open_model("docker:model") as scorer, pytest.raises(AaaError, match="exit code 3"):
+        scorer(["a"])
