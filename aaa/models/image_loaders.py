@@ -38,7 +38,7 @@ class Loaders:
         from aaa.models.image_onnx import Graph
 
         self.network.check_stated(self.form)
-        graph = Graph(name, target, self.form, self.network)
+        graph = Graph(name, target, self.form, self.network, options)
         return self._backend(name, graph.predict, {ACTIVATIONS: graph.activations})
 
     def hf(self, name: str, target: str, options: ModelOptions) -> Backend:

@@ -8,22 +8,25 @@ import numpy as np
 
 from aaa.errors import InputError, require
 from aaa.models.neurons import Activations, by_image, chosen, per_neuron
-from aaa.models.onnx import start_session
+from aaa.models.onnx import Reader, element_type, fixed_size, start_session
+from aaa.models.options import ModelOptions
 from aaa.models.pixels import Form, NetworkOptions
 from aaa.models.sources import model_file
 
-_TYPES = {"float": "float32", "double": "float64", "float16": "float16", "uint8": "uint8"}
+_TYPES = ("float32", "float64", "float16", "uint8")
 # They only move or relabel what another node has given.
 _IDLE = ("Cast", "Dropout", "Identity", "Squeeze", "Transpose", "Unsqueeze")
 
 
 class Graph:
-    def __init__(self, name: str, target: str, form: Form, options: NetworkOptions) -> None:
+    def __init__(
+        self, name: str, target: str, form: Form, options: NetworkOptions, calling: ModelOptions | None = None
+    ) -> None:
         self._path, self._form, self._options = model_file(target), form, options
         self._session = start_session(str(self._path))
         self._input, *others = self._session.get_inputs()
-        self._dtype = _TYPES.get(self._input.type[len("tensor(") : -1])
-        if others or not self._dtype:
+        self._dtype = element_type(self._input)
+        if others or self._dtype not in _TYPES:
             raise InputError(
                 f"{name}: does not take one tensor of pixels. Prepare its input in a function, and give "
                 "FILE.py:NAME."
@@ -31,18 +34,14 @@ class Graph:
         self._layout, self._shape = self._arrangement(name)
         whole = NetworkOptions(model_range=(0, 255)) if self._dtype == "uint8" else None
         self._scaling = options.scaling(form.shape[2], whole).astype(np.float32)
-        first = self._input.shape[0] if self._input.shape else None
-        self._fixed_batch = first if isinstance(first, int) and first > 0 else None
-        outputs = self._session.get_outputs()
-        # skl2onnx gives the label first and the scores second.
-        self._output = outputs[len(outputs) > 1 and "label" in outputs[0].name].name
+        ends = (np.array([[0], [255]]) * self._scaling[0] + self._scaling[1]).round()
+        if self._dtype == "uint8" and not 0 <= ends.min() <= ends.max() <= 255:  # they would wrap round
+            raise InputError(f"{name}: takes bytes from 0 to 255. Leave out --model-range, --mean and --std.")
+        self._fixed_batch = fixed_size(self._input, 0)
+        self._reader = Reader(name, self._session, calling or ModelOptions())
 
     def predict(self, images: list[bytes]) -> list[Any]:
-        return [
-            row
-            for count, feed in self._feeds(images)
-            for row in self._session.run([self._output], feed)[0][:count]
-        ]
+        return [row for count, feed in self._feeds(images) for row in self._reader.run(feed)[:count]]
 
     def activations(self, images: list[bytes]) -> list[Activations]:
         session, names = self._tapped

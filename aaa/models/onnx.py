@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from aaa.errors import InputError, excerpt, require, some
+from aaa.errors import AaaError, InputError, excerpt, require, some
 from aaa.models import pretrained, tokens
 from aaa.models.backend import Backend, Traits
 from aaa.models.classes import class_name, numbered, positions
@@ -17,6 +17,10 @@ from aaa.models.options import ModelOptions
 from aaa.models.sources import model_file
 
 _TOKEN_INPUTS = {"input_ids", "attention_mask", "token_type_ids"}
+_SCORE_NAMES = ("logits", "probabilities", "probs", "scores")
+
+# Where ONNX's name for a type is not NumPy's.
+_TYPES = {"float": "float32", "double": "float64"}
 
 
 def start_session(graph: str | bytes) -> Any:
@@ -28,6 +32,57 @@ def start_session(graph: str | bytes) -> Any:
     threads = os.environ.get("OMP_NUM_THREADS", "")
     settings.intra_op_num_threads = int(threads) if threads.isdecimal() else 0
     return runtime.InferenceSession(graph, settings, providers=["CPUExecutionProvider"])
+
+
+def element_type(tensor: Any) -> str:
+    kind: str = tensor.type.removeprefix("tensor(").removesuffix(")")
+    return _TYPES.get(kind, kind)
+
+
+def fixed_size(tensor: Any, axis: int) -> int | None:
+    """An axis that is left open has a name, None or -1."""
+    size = tensor.shape[axis] if axis < len(tensor.shape) else None
+    return size if isinstance(size, int) and size > 0 else None
+
+
+class Reader:
+    """A graph's answers, from whichever of its outputs holds them."""
+
+    def __init__(self, name: str, session: Any, options: ModelOptions) -> None:
+        self._name, self._session, self._options = name, session, options
+        names = [output.name for output in session.get_outputs()]
+        # skl2onnx gives the label first and the scores second.
+        self.has_label = len(names) > 1 and "label" in names[0]
+        if self.has_label:
+            self.outputs = names[: 1 if options.outputs == "labels" else 2]
+        else:
+            self.outputs = [next((each for each in _SCORE_NAMES if each in names), names[0])]
+
+    def run(self, feed: Mapping[str, Any]) -> Any:
+        """A row for each row of the feed, however many the graph takes at once."""
+        count = len(next(iter(feed.values())))
+        size = fixed_size(self._session.get_inputs()[0], 0) or count
+        parts = []
+        for start in range(0, count, size):
+            rows = np.arange(start, start + size).clip(max=count - 1)
+            part = feed if size == count else {key: values[rows] for key, values in feed.items()}
+            *labels, scores = (self._rows(each, size) for each in self._session.run(self.outputs, part))
+            if labels and scores.ndim == 2 and scores.shape[1] > 1:
+                _check_columns(self._name, labels[0].ravel(), scores, self._options)
+            parts.append(scores)
+        return np.concatenate(parts)[:count]
+
+    def _rows(self, output: Any, size: int) -> Any:
+        values = np.asarray(output)
+        if size == 1 and values.shape[:1] != (1,):  # the graph squeezes a batch of one
+            values = values[None]
+        if values.shape[:1] != (size,):
+            raise AaaError(
+                f"{self._name}: gives the shape {list(values.shape)} for a batch of {size}. "
+                "Export it with the batch as the first axis of its output."
+            )
+        # A network that ends in a convolution gives (batch, classes, 1, 1).
+        return values.reshape(values.shape[:2]) if set(values.shape[2:]) == {1} else values
 
 
 def load_onnx(name: str, target: str, options: ModelOptions) -> Backend:
@@ -47,18 +102,13 @@ def load_onnx(name: str, target: str, options: ModelOptions) -> Backend:
 
 def _on_strings(name: str, session: Any, options: ModelOptions) -> Backend:
     (given,) = session.get_inputs()
-    has_label = len(session.get_outputs()) > 1 and "label" in session.get_outputs()[0].name
+    reader = Reader(name, session, options)
 
     def predict(texts: list[str]) -> Any:
         column = np.array(texts, dtype=object)
-        outputs = session.run(None, {given.name: column[:, None] if len(given.shape) == 2 else column})
-        if not has_label or options.outputs == "labels":
-            return outputs[0]
-        if isinstance(outputs[1], np.ndarray) and outputs[1].ndim == 2 and outputs[1].shape[1] > 1:
-            _check_columns(name, outputs[0].ravel(), outputs[1], options)
-        return outputs[1]
+        return reader.run({given.name: column[:, None] if len(given.shape) == 2 else column})
 
-    return Backend(predict, Traits(margins=has_label))
+    return Backend(predict, Traits(margins=reader.has_label))
 
 
 def _check_columns(name: str, labels: Any, scores: Any, options: ModelOptions) -> None:
@@ -82,8 +132,7 @@ def _on_tokens(name: str, session: Any, path: Path, options: ModelOptions) -> Ba
         raise InputError(f"{name}: takes tokens, but {folder} holds no tokenizer. Name it with --tokenizer.")
     tokenizer = pretrained.load_tokenizer(name, options.tokenizer or str(folder))
     inputs = {item.name: item for item in session.get_inputs()}
-    outputs = [item.name for item in session.get_outputs()]
-    output = "logits" if "logits" in outputs else outputs[0]
+    reader, width = Reader(name, session, options), fixed_size(inputs["input_ids"], 1)
     traits, longest = Traits(batch_size=1024), None
     can_pad = "attention_mask" in inputs and inputs["input_ids"].shape[:1] != [1]
     if has_config:
@@ -91,14 +140,20 @@ def _on_tokens(name: str, session: Any, path: Path, options: ModelOptions) -> Ba
         can_pad = can_pad and tokens.pads_alike(config, tokenizer)
         traits = tokens.config_traits(name, config, options)
         longest = getattr(config, "max_position_embeddings", None)
+    if width and ("attention_mask" not in inputs or tokenizer.pad_token_id is None):
+        raise InputError(
+            f"{name}: takes exactly {width} tokens, but has no attention_mask or no padding token. "
+            "Export it with a dynamic axis for the tokens."
+        )
+    longest = min(filter(None, (longest, width)), default=None)
 
     def forward(batch: Mapping[str, Any]) -> Any:
         blank = np.zeros_like(batch["input_ids"])  # some tokenizers give no token_type_ids
-        feed = {
-            key: batch.get(key, blank).astype(np.int32 if "int32" in item.type else np.int64)
-            for key, item in inputs.items()
-        }
-        return session.run([output], feed)[0]
+        feed = {key: batch.get(key, blank).astype(element_type(item)) for key, item in inputs.items()}
+        if width:
+            room, fill = ((0, 0), (0, width - blank.shape[1])), {"input_ids": tokenizer.pad_token_id}
+            feed = {key: np.pad(each, room, constant_values=fill.get(key, 0)) for key, each in feed.items()}
+        return reader.run(feed)
 
     predict = partial(
         tokens.in_groups,
@@ -107,4 +162,4 @@ def _on_tokens(name: str, session: Any, path: Path, options: ModelOptions) -> Ba
         length=tokens.max_length(name, tokenizer, longest, options),
         tokens=tokens.CPU_TOKENS if can_pad else 0,
     )
-    return Backend(predict, replace(traits, outputs="logits" if output == "logits" else None))
+    return Backend(predict, replace(traits, outputs="logits" if reader.outputs == ["logits"] else None))
