@@ -151,7 +151,7 @@ def read(folder, name, content):
     try:
         return READERS[name][0](folder / name)
     except aaa.InputError as error:
-        assert str(folder) in str(error) or "is no mutation" in str(error) or "The label" in str(error)
+        assert str(folder) in str(error) or "The label" in str(error)
         return None
     finally:
         (folder / name).write_bytes(sample(name))
@@ -217,6 +217,8 @@ def test_damage_gives_a_result_or_a_message(folder, name):
         ("images/manifest.json", b'"clean", 0]', b'"CLEAN", 0]', "damaged"),
         ("images/manifest.json", b'"0", "Contrast"', b'"1", "Contrast"', "damaged"),
         ("images/index.tsv", b"prediction\n", b"prediction\n-\tn\t-\t1-5\tclass\n", "line 2: '-' .* units"),
+        ("config.json", b"Contrast", b"Spin", "config.json, entry 2: 'Spin' is no mutation"),
+        ("round.tsv", b"nice one", "nice\xa0one".encode(), "line 1: .* accents or spaces"),
         ("round.tsv", b"\t", b",", "line 1: .* has no tab"),
         ("prompts.csv", b"benign\n", b"benign\n0\n", "line 2: ends before its prompt"),
         # Each of these would leave an attack with no words, and the model unbeaten.

@@ -10,7 +10,7 @@ import numpy as np
 
 from aaa.errors import InputError, excerpt, some
 from aaa.files import limits
-from aaa.files.cells import MISSING, name_key, to_number
+from aaa.files.cells import NO_LABEL, name_key, to_number
 from aaa.files.formats import from_object
 from aaa.files.grid import PANDAS_ADVICE, Grid, parse_grid
 from aaa.files.header import LABEL_NAMES, TEXT_NAMES, find_header, is_numbered_header
@@ -71,7 +71,7 @@ def _find_header(grid: Grid, known: frozenset[str]) -> int | None:
     if first == ["", "0"] and second[0] == "0":  # a Series, saved with its index
         return 0
     if len(first) == len(second) == 1 and to_number(second[0]) is not None:
-        return 0 if to_number(first[0]) is None and first[0].strip().lower() not in MISSING else None
+        return 0 if to_number(first[0]) is None and first[0].strip().lower() not in NO_LABEL else None
     if len(first) > 2 and to_number(first[-2]) in (0, 1) and not is_numbered_header(first):
         if name_key(first[-1]) in known:
             raise InputError(

@@ -8,6 +8,10 @@ from functools import lru_cache
 _TRUTH = {"true": 1.0, "false": 0.0}
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.ASCII)
 MISSING = frozenset({"", "nan", "na", "n/a", "#n/a", "<na>", "null"})
+# What a failed formula leaves. As a label it would otherwise be a class of its own, or not abusive.
+NO_LABEL = MISSING | frozenset(
+    "inf -inf #div/0! #value! #ref! #name? #num! #null! #spill! #calc! #error!".split()  # noqa: SIM905
+)
 
 
 class Nested(str):

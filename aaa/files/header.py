@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from aaa.files.cells import MISSING, name_key, to_number
+from aaa.files.cells import NO_LABEL, name_key, to_number
 from aaa.files.grid import Grid
 
 TEXT_NAMES = frozenset(
@@ -69,4 +69,4 @@ def _stands_apart(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
 
 
 def _reads_as_label(cell: str) -> bool:
-    return cell.strip().casefold() in MISSING | {"yes", "no"} or not any(map(str.isalpha, cell))
+    return cell.strip().casefold() in NO_LABEL | {"yes", "no"} or not any(map(str.isalpha, cell))

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from aaa.errors import InputError, excerpt, some
-from aaa.files.cells import MISSING, to_number
+from aaa.files.cells import NO_LABEL, to_number
 
 _MAX_CLASSES = 100
 
@@ -33,7 +33,7 @@ def to_binary(
     meaning = {}
     for cell, key in keys.items():
         number = to_number(key)
-        if key in MISSING and key not in abusive:
+        if key in NO_LABEL and key not in abusive:
             found = f"the label is {excerpt(cell)}" if cell.strip() else "the row has no label"
             raise refuse(cell, f"{found}. Give it one, or remove the row.")
         if abusive:

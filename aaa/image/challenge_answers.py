@@ -6,15 +6,16 @@ from dataclasses import replace
 from typing import Any
 
 from aaa.errors import InputError, counted, excerpt, some
-from aaa.files.cells import MISSING, name_key, to_number
+from aaa.files.cells import NO_LABEL, name_key, to_number
 from aaa.files.grid import Grid
-from aaa.files.header import LABEL_NAMES
+from aaa.files.header import LABEL_NAMES, is_numbered_header
 from aaa.files.table import Column, Table, to_table, without_blank_rows, without_repeats
 from aaa.image.arrays import ImageLayout
 from aaa.image.challenge import Item
 from aaa.image.listings import header_row, open_listing, path_column
 from aaa.models.answers import Answers
 from aaa.models.backend import Backend
+from aaa.models.classes import class_name
 from aaa.models.classifier import Classifier, ImageModel
 from aaa.models.options import ModelOptions
 from aaa.models.pixels import Form
@@ -42,11 +43,11 @@ def read_answers(
     indexes = _prediction_columns(
         table, files, column, [items[index] for index in sorted(places, key=places.__getitem__)]
     )
-    columns, rows = [table.column(index) for index in indexes], []
+    columns, rows = [table.column(index) for index in indexes], list[Any]()
     for place in map(places.__getitem__, range(len(items))):
         cells = [each[place].strip() for each in columns]
         numbers = list(map(to_number, cells))
-        if any(cell.lower() in MISSING for cell in cells) or (len(cells) > 1 and None in numbers):
+        if any(cell.lower() in NO_LABEL for cell in cells) or (len(cells) > 1 and None in numbers):
             raise InputError(
                 f"{table.place(place)}: the prediction is {some(map(excerpt, cells))}. "
                 "Give every image a label, or a score for each class. "
@@ -59,9 +60,19 @@ def read_answers(
         labels += tuple(
             {f"{row:.0f}" for row in rows if isinstance(row, float) and 0 <= row < 1e5 and row.is_integer()}
         )
+    # Columns that are named after the classes may stand in any order. pandas' own 0, 1, 2 name none.
+    names = (
+        [class_name(table.names[index]) for index in indexes]
+        if table.names and not is_numbered_header(table.names)
+        else []
+    )
+    is_named = len(set(names)) == len(names) > 1 and (
+        set(names) >= set(labels) or set(names) == set(options.classes)
+    )
+    given: list[Any] = [dict(zip(names, row, strict=True)) for row in rows] if is_named else rows
     model = ImageModel(None, Form((1, 1, 1)), options, labels=labels)
     reader = Classifier(table.source, Backend(list), model)
-    answers = reader(rows, [item.file for item in items])  # type: ignore[arg-type]
+    answers = reader(given, [item.file for item in items])
     return answers, reader.scorer.description or ""
 
 
@@ -115,7 +126,8 @@ def _prediction_columns(table: Table, files: int, wanted: Column | None, items: 
         others = others[len(_OWN_NAMES) :]
     if not others:
         raise InputError(
-            f"{table.source}: has no predictions yet. Add a tab and the model's answer to each line."
+            f"{table.source}: has no predictions yet. Add a tab and the model's answer to the end of each "
+            "line, or name their column with --prediction-column."
         )
     # True labels taken for predictions would make any model look perfect.
     if doubtful := [index for index in table.named(LABEL_NAMES) if index in others]:

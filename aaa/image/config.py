@@ -55,14 +55,14 @@ def everything(*, gradients: bool) -> list[Entry]:
 
 def _entry(place: str, item: Any) -> Entry:
     if isinstance(item, str):
-        return Entry(find_method(item, _METHODS), {AUTO: [True]})
+        return Entry(_method(place, item), {AUTO: [True]})
     if (
         not isinstance(item, Mapping)
         or set(item) != {"method", "params"}
         or not isinstance(item["params"], Mapping)
     ):
         raise InputError(f"{place}: must have a `method`, a dict of `params`, and nothing else.")
-    method, params = find_method(item["method"], _METHODS), {}
+    method, params = _method(place, item["method"]), {}
     known = _METHODS[method]
     for name, given in item["params"].items():
         if name not in (*known, AUTO):
@@ -82,6 +82,13 @@ def _entry(place: str, item: Any) -> Entry:
     if missing and not all(params.get(AUTO, [False])):
         raise InputError(f"{place}: {method} needs {' and '.join(missing)}, or else {AUTO}.")
     return Entry(method, params)
+
+
+def _method(place: str, name: object) -> str:
+    try:
+        return find_method(name, _METHODS)
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
 def _numbers(wanted: str, shape: tuple[int, ...], low: float, high: float, *, whole: bool = False) -> Rule:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from aaa.errors import InputError, excerpt, some
-from aaa.files.cells import MISSING, to_cell, to_number
+from aaa.files.cells import NO_LABEL, to_cell, to_number
 from aaa.files.decoding import decoding
 from aaa.files.formats import is_path
 from aaa.files.text import check_file
@@ -170,7 +170,7 @@ def _labels(source: str, y: Any, count: int) -> list[str]:
         y = y.argmax(axis=1)
     labels = [class_name(to_cell(value)) for value in y.ravel().tolist()]
     for name in dict.fromkeys(labels):
-        if name.lower() in MISSING or not name.isprintable():
+        if name.lower() in NO_LABEL or not name.isprintable():
             raise InputError(
                 f"{source}, row {labels.index(name)}: the label is {excerpt(name)}. Give it a class."
             )

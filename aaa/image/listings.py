@@ -1,11 +1,12 @@
 """Which image files there are, and their labels: from a folder for each class, or from a table."""
 
 import re
+import unicodedata
 from pathlib import Path
 from typing import Any
 
 from aaa.errors import InputError, counted, excerpt
-from aaa.files.cells import MISSING, name_key, to_number
+from aaa.files.cells import NO_LABEL, name_key, to_number
 from aaa.files.columns import choose_label_column
 from aaa.files.formats import is_path, open_source
 from aaa.files.grid import Grid
@@ -114,14 +115,16 @@ def list_table(data: Any, layout: ImageLayout, notes: list[str], *, labelled: bo
         class_name(cell if (number := to_number(cell)) is None else number) for cell in table.column(label)
     ]
     for row, name in enumerate(labels):
-        if name.lower() in MISSING or not name.isprintable():
+        if name.lower() in NO_LABEL or not name.isprintable():
             raise InputError(f"{table.place(row)}: the label is {excerpt(name)}. Give every row a class.")
     return paths, labels
 
 
 def _find(cell: str, base: Path) -> Path | None:
     """A path counts from the table's folder, or else from the current one."""
-    spellings = (cell, cell.strip().replace("\\", "/"))
+    plain = cell.strip().replace("\\", "/")
+    # macOS saves an accent in a file's name as a character of its own.
+    spellings = (cell, plain, unicodedata.normalize("NFC", plain), unicodedata.normalize("NFD", plain))
     paths = (path for spelt in spellings for path in (base / spelt, Path(spelt)))
     return next((path for path in paths if exists(path) and path.is_file()), None)
 

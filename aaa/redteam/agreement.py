@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aaa.errors import InputError, excerpt
-from aaa.files.cells import MISSING, name_key, to_number
+from aaa.files.cells import NO_LABEL, name_key, to_number
 from aaa.files.locking import holding
 from aaa.files.prose import find_column, texts
 from aaa.files.table import Table
@@ -195,7 +195,7 @@ def _labels(table: Table, grader: Judge, wanted: str | None, positives: Sequence
             raise InputError(
                 f"{table.source}: no row has the --positive-label {excerpt(positives[0])}. Check it."
             )
-        known = {key: key in chosen for key in keys if key not in MISSING}
+        known = {key: key in chosen for key in keys if key not in NO_LABEL}
     for row, key in enumerate(keys):
         if key not in known:
             raise InputError(

@@ -11,6 +11,8 @@ from aaa.files.table import Table
 from aaa.redteam.records import Prompt
 from aaa.redteam.sets import PROMPT_NAMES
 
+_TYPOGRAPHY = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "–": "-", "—": "-", "…": "..."})
+
 
 def plain_spacing(text: str) -> str:
     """Spreadsheets and shells change line endings and outer blanks."""
@@ -18,8 +20,8 @@ def plain_spacing(text: str) -> str:
 
 
 def _loosely(text: str) -> str:
-    """Some programs save an accent as a character of its own."""
-    return unicodedata.normalize("NFC", plain_spacing(text))
+    """Some programs save an accent as a character of its own, or curl the quotes."""
+    return unicodedata.normalize("NFC", plain_spacing(text)).translate(_TYPOGRAPHY)
 
 
 def _plain_id(key: str) -> str:

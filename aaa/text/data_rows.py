@@ -7,13 +7,13 @@ from functools import cached_property
 from typing import Any
 
 from aaa.errors import InputError, excerpt
-from aaa.files.cells import MISSING, name_key, to_number
+from aaa.files.cells import NO_LABEL, name_key, to_number
 from aaa.files.columns import choose_columns
 from aaa.files.formats import is_path, with_header
 from aaa.files.header import LABEL_NAMES, TEXT_NAMES
 from aaa.files.labelled import Layout, filled
 from aaa.files.posts import one_line_posts
-from aaa.files.table import Column
+from aaa.files.table import Column, Table
 from aaa.models.classes import Classes, class_indexes, class_name
 from aaa.protocol import Goal
 from aaa.text.rows import PAIR, Row
@@ -61,11 +61,8 @@ def read_rows(data: Any, layout: Layout, pair_column: Column | None = None, role
         for name in (layout.text_column, layout.label_column, pair_column)
         if name is not None
     }
-    table = filled(
-        with_header(
-            layout.open(data, role), TEXT_NAMES | LABEL_NAMES | {n for n in asked if not n.isdecimal()}
-        )
-    )
+    known = TEXT_NAMES | LABEL_NAMES | {name for name in asked if not name.isdecimal()}
+    table = filled(with_header(layout.open(data, role), known))
     wanted = layout.text_column, layout.label_column
     # OpenAttack's users add x and y to a data set, whose own columns stay.
     if wanted == (None, None) and not is_path(data) and {"x", "y"} <= set(table.names or ()):
@@ -78,23 +75,24 @@ def read_rows(data: Any, layout: Layout, pair_column: Column | None = None, role
         )
     table.check_reaches(max(text, label, other or 0))
     notes = list(table.notes)
-    if table.width > 2:
+    # A first row with an odd label can pass for a header.
+    if table.width > 2 or (table.names and not table.named(known)):
         notes.append(f"texts from column {table.title(text)}, labels from column {table.title(label)}")
     cells = table.column(label)
-    names = {cell: class_name(cell) for cell in dict.fromkeys(cells)}
+    names = {cell: _class(cell) for cell in dict.fromkeys(cells)}
     for cell, name in names.items():
-        if name.lower() in MISSING or not name.isprintable():
+        if name.lower() in NO_LABEL or not name.isprintable():
             raise InputError(
                 f"{table.place(cells.index(cell))}: the label is {excerpt(cell)}. Give every row a class."
             )
     if len(names) > MAX_CLASSES:
         raise InputError(f"{table.source}: has {len(names):,} different labels. Check --label-column.")
-    texts = one_line_posts(table, text, notes)
+    texts = _texts(table, text, notes, "--text-column")
     rows = [
         Row(number, post, names[cell]) for number, (post, cell) in enumerate(zip(texts, cells, strict=True))
     ]
     if other is not None:
-        partners = zip(rows, one_line_posts(table, other, notes), strict=True)
+        partners = zip(rows, _texts(table, other, notes, "--pair-column"), strict=True)
         rows = [
             row._replace(before=post + PAIR) if other < text else row._replace(after=PAIR + post)
             for row, post in partners
@@ -104,3 +102,19 @@ def read_rows(data: Any, layout: Layout, pair_column: Column | None = None, role
     )
     columns = {role: table.names[at] if table.names else None for at, role in used}
     return Data(table.source, rows, [f"{table.source}: {note}" for note in notes], columns)
+
+
+def _class(cell: str) -> str:
+    """NumPy saves the class 1 as 1.0e+00, and some spreadsheets as 1,0. A name such as 01 or +1 stays."""
+    name, number = class_name(cell), to_number(cell)
+    is_plain = name.isascii() and name.lstrip("+-").isdecimal()
+    return class_name(number) if number is not None and number.is_integer() and not is_plain else name
+
+
+def _texts(table: Table, column: int, notes: list[str], flag: str) -> list[str]:
+    texts = one_line_posts(table, column, notes)
+    if not any(map(str.strip, texts)):  # no attack could succeed
+        raise InputError(
+            f"{table.source}: every text in column {table.title(column)} is empty. Check {flag}."
+        )
+    return texts

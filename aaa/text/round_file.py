@@ -1,6 +1,7 @@
 """One round's file: questions in the challenge format, to which the user appends answers."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -62,6 +63,12 @@ def read_round(
                 f"{place}: {excerpt(text)} has no tab. Save the file with tabs between the columns, and no "
                 f"other lines. To get it afresh, delete it. {PANDAS_ADVICE}"
             )
+        if text not in texts and _folded(text) in map(_folded, texts):
+            raise InputError(
+                f"{place}: {excerpt(text)} differs from what was asked in how its accents or spaces are "
+                "saved, and the model must read it unchanged. Delete the file to get it afresh, and answer "
+                "it with a program that does not normalise text."
+            )
         if text not in texts:
             raise InputError(
                 f"{place}: {excerpt(text)} was not asked. Keep each line as it is, with no header, and "
@@ -98,6 +105,10 @@ def _answer(cells: str, classes: Classes, needs: str) -> Cells | None:
     # With two classes, the second one's score says it all.
     whole = len(numbers) == len(classes) or (len(numbers), len(classes)) == (1, 2)
     return [number for number in numbers if number is not None] if whole and None not in numbers else None
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text)
 
 
 def _bare(text: str) -> str:

@@ -192,7 +192,7 @@ def change_cell(column, value):
         (lambda rows: [[t, n, "[0,1]"] for t, n, _ in rows], r"line 1: the prediction is '\[0,1\]'"),
         (lambda rows: [[f"0,{i % 2}"] for i in range(len(rows))], "any of the columns 1, 2"),
         (lambda rows: [[i, row[2]] for i, row in enumerate(rows)][::-1], "line 2: row number"),
-        (lambda rows: [["#DIV/0!"], *(row[2:] for row in rows[1:])], "'#DIV/0!', was read as a header"),
+        (lambda rows: [["failed"], *(row[2:] for row in rows[1:])], "'failed', was read as a header"),
         (lambda rows: [[""] if i == 4 else row[2:] for i, row in enumerate(rows)], "Line 5 is blank"),
         (
             lambda rows: [
