@@ -82,7 +82,8 @@ class Goal(NamedTuple):
         )
         lead = log((own + _TINY) / (rival + _TINY))
         score, margin = (1 - own, -lead) if target is None else (own, lead)
-        return Verdict(fooled and (not wanted or margin >= wanted), score, margin, label)
+        # This runs for every query, and a named tuple's own constructor would take a third of its time.
+        return tuple.__new__(Verdict, (fooled and (not wanted or margin >= wanted), score, margin, label))
 
 
 class GradientModel(Protocol):

@@ -116,7 +116,7 @@ def test_answered_rounds(stored, lost):
 
 
 def test_rules(stored):
-    results = aaa.attack(SHORT, "sea", Words(), rules=stored / "rules.txt")
+    results = aaa.attack(SHORT, "sea", Words(), rules=stored / "rules.txt", constraints=False)
     assert results.rows.adversarial[0] == "you ninny"
 
 

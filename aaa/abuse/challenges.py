@@ -9,6 +9,7 @@ from aaa.text.attacks import ATTACKS
 
 if TYPE_CHECKING:
     from aaa.abuse.cue_words import CueWords
+    from aaa.files.labelled import Labelled
 
 
 @dataclass(frozen=True, repr=False)
@@ -22,6 +23,8 @@ class Challenges:
     cue_words: "CueWords | None" = None
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
+    # What was left to train on, if the test posts were split off. The manifest does not keep it.
+    training_part: "Labelled | None" = None
 
     @property
     def posts(self) -> Sequence[str]:

@@ -6,7 +6,6 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from aaa._version import VERSION
 from aaa.abuse import scoring, sets
 from aaa.abuse.collect import Reading, collect
 from aaa.abuse.evaluation import ChallengeSource, answer_sources, find_challenges, score
@@ -44,7 +43,7 @@ class Comparison:
 
     @property
     def signature(self) -> str:
-        return f"aaa:{VERSION}|{next(iter(self.results.values())).answered.challenges.signature}"
+        return " and ".join(dict.fromkeys(results.signature for results in self.results.values()))
 
     @property
     def notes(self) -> list[str]:
@@ -122,7 +121,7 @@ def compare(
     `models` is a list of answer folders, or a dict from names to Results or anything that `evaluate` takes.
     """
     if out is not None:
-        remove_results(Path(out))
+        remove_results(Path(out), FORMAT)
     named = _named(models)
     reading = Reading(threshold=threshold, prediction_column=prediction_column, encoding=encoding)
     asked, owner = find_challenges(None, challenges), "the given manifest"

@@ -9,7 +9,7 @@ from aaa.abuse import manifest, scoring, sets
 from aaa.abuse.challenges import Challenges
 from aaa.abuse.collect import Answered, Reading, answer_files, collect
 from aaa.abuse.extra_scores import Quality, load_quality, score_attack, score_hatecheck
-from aaa.abuse.results import Results
+from aaa.abuse.results import FORMAT, Results
 from aaa.abuse.verify import is_unchanged
 from aaa.errors import InputError
 from aaa.files.formats import is_path
@@ -45,7 +45,7 @@ def evaluate(
     `metrics` are the quality measures to take of the attack files' successes, with the models in `helpers`.
     """
     if out is not None:
-        remove_results(Path(out))
+        remove_results(Path(out), FORMAT)
     if helpers and not metrics:
         raise InputError("--helper names the model of a --metric. Give one too, or leave it out.")
     reading = Reading(threshold=threshold, prediction_column=prediction_column, encoding=encoding)

@@ -11,7 +11,7 @@ from aaa._version import VERSION
 from aaa.abuse import manifest
 from aaa.abuse.answering import answer
 from aaa.abuse.challenges import Challenges
-from aaa.abuse.comparison import Comparison, compare
+from aaa.abuse.comparison import FORMAT, Comparison, compare
 from aaa.abuse.generation import generate
 from aaa.abuse.hardening import harden
 from aaa.errors import InputError, excerpt, require
@@ -46,7 +46,7 @@ class Experiment:
     def _run(
         self, names: Sequence[str], hatecheck: Path | None
     ) -> tuple[Comparison, dict[str, str], Challenges]:
-        remove_results(self.folder)
+        remove_results(self.folder, FORMAT)
         for name in names:
             if name not in BASELINES:
                 raise InputError(

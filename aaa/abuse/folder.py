@@ -1,5 +1,6 @@
 """Writing a challenge folder without leaving old files in it, or destroying the user's predictions."""
 
+import json
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from aaa.files.text import file_sha256
 from aaa.report.saving import RESULT_FILES
 from aaa.text.attacks import ATTACKS
 
-CUE_WORDS = "cue_words.txt"
+CUE_WORDS, TRAINING_PART = "cue_words.txt", "training_part.jsonl"
 
 
 def write_challenges(challenges: Challenges, folder: Path, *, force: bool = False) -> None:
@@ -23,6 +24,11 @@ def write_challenges(challenges: Challenges, folder: Path, *, force: bool = Fals
     }
     if challenges.cue_words:
         files[CUE_WORDS] = listing(challenges.cue_words)
+    if part := challenges.training_part:
+        rows = zip(part.rows, part.posts, part.labels, strict=True)
+        files[TRAINING_PART] = (
+            json.dumps({"row": row, "post": post, "label": label}) + "\n" for row, post, label in rows
+        )
     files[manifest.NAME] = json_pieces(manifest.to_manifest(challenges))
     results = [folder / name for name in RESULT_FILES] if old else []
     replace_files(folder, files, remove=[*old, *results])

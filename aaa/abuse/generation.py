@@ -11,7 +11,7 @@ from aaa.abuse import build
 from aaa.abuse.challenges import Challenges
 from aaa.abuse.corpus import describe, english_parts, read_corpus
 from aaa.abuse.cue_words import rank_words
-from aaa.abuse.folder import check_replaceable, write_challenges
+from aaa.abuse.folder import TRAINING_PART, check_replaceable, write_challenges
 from aaa.abuse.hatecheck import read_hatecheck
 from aaa.abuse.quoting import TEMPLATES, read_templates
 from aaa.abuse.sets import HATECHECK
@@ -70,6 +70,13 @@ def generate(
     facts, cautions = describe(training, testing)
     warnings += [*cautions, *english_parts(tongue, templates, lexicon)]
 
+    if test_size is not None:
+        rest = "training_part" if out is None else Path(out) / TRAINING_PART
+        warnings.append(
+            "The test posts were split off the training posts. A model that was trained on all of them "
+            f"will look better than it is. Train it on the rest only, which is in {rest}."
+        )
+
     cues = words.apply(rank_words(map(tongue.spaced, training.posts), training.labels))
     warnings += check_lists(cues, training.source, word_filter)
     if published and (templates is None or lexicon is None):
@@ -98,7 +105,14 @@ def generate(
         "layout": asdict(reading) | {"abusive_label": reading.abusive},
     } | ({} if tongue.code == DEFAULT else {"language": tongue.code})
     challenges = Challenges(
-        built | suite, dataset_name, settings, testing.rows, cues, notes + facts, warnings
+        built | suite,
+        dataset_name,
+        settings,
+        testing.rows,
+        cues,
+        notes + facts,
+        warnings,
+        None if test_size is None else training,
     )
     if out is not None:
         write_challenges(challenges, Path(out), force=force)

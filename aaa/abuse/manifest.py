@@ -46,7 +46,10 @@ def to_manifest(challenges: Challenges) -> dict[str, Any]:
 def read_json(path: Path) -> dict[str, Any]:
     """The manifest as stored, once it is known to be one that this release reads."""
     stored = decoding.read_json(path, "is cut short or damaged", _CURE, limits.MAX_ANSWER_BYTES)
-    if not isinstance(stored, dict) or stored.get("format") != FORMAT:
+    found = stored.get("format") if isinstance(stored, dict) else None
+    if found == "aaa-image-challenge":
+        raise InputError(f"{path}: is for images. Answer index.tsv beside it, and run `aaa images eval`.")
+    if found != FORMAT or not isinstance(stored, dict):
         raise InputError(f"{path}: is not a manifest that gen wrote. {_CURE}")
     if stored.get("version") != FORMAT_VERSION:
         raise InputError(

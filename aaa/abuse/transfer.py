@@ -2,8 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
 from itertools import chain
 from math import tanh
 
@@ -31,6 +30,21 @@ MAX_WORDS = 5
 MAX_TRAINING_POSTS = 50_000
 
 _WORD = re.compile(r"\w+")
+_CACHED = 1 << 15
+# Only helper models gain from large batches. Few rows at a time leave the garbage collector nothing to do.
+_FEW_ROWS = 4
+
+
+class _Weights(dict[str, int]):
+    """A cache that is twice as quick as lru_cache, since a hit has no order to keep."""
+
+    def __init__(self, weigh: Callable[[str], int]) -> None:
+        self._weigh = weigh
+
+    def __missing__(self, chunk: str) -> int:
+        if len(self) == _CACHED:
+            self.clear()
+        return self.setdefault(chunk, self._weigh(chunk))
 
 
 class Surrogate:
@@ -53,12 +67,13 @@ class Surrogate:
         # Whole thousandths add up exactly, so the files are the same on any machine.
         table = dict(zip(ids, (1000 * weights).round().tolist(), strict=True))
         self._intercept = round(1000 * intercept)
-        self._weight = lru_cache(1 << 16)(
+        self._weights = _Weights(
             lambda chunk: sum(table.get(word, 0) for word in _WORD.findall(language.spaced(chunk).lower()))
         )
 
     def __call__(self, texts: Sequence[str]) -> list[Answer]:
-        logits = [sum(map(self._weight, text.split()), self._intercept) / 1000 for text in texts]
+        weight = self._weights.__getitem__
+        logits = [sum(map(weight, text.split()), self._intercept) / 1000 for text in texts]
         return [(int(logit > 0), (0.5 - (half := tanh(logit / 2) / 2), 0.5 + half)) for logit in logits]
 
 
@@ -70,7 +85,7 @@ def transferred(attack: str, data: Labelled, surrogate: Surrogate, seed: int) ->
     )
     ready, texts = make_ready(job), list(data.posts)
     goals = [Goal(label, margin=MARGIN) for label in (0, 1)]
-    for shard in plan_shards(list(map(len, texts)), SHARD_CHARACTERS):
+    for shard in plan_shards(list(map(len, texts)), SHARD_CHARACTERS, None if ready.helpers else _FEW_ROWS):
         cases = [
             ready.case(Row(data.rows[at], texts[at], ""), goals[data.labels[at]], always=True) for at in shard
         ]

@@ -37,6 +37,7 @@ from aaa.errors import InputError
 @option("--workers", "Local processes to spread the rows over.", default=1)
 @option("--scheduler", "The address of a Dask scheduler to use instead.", metavar="ADDRESS")
 @option("--force", "Discard the folder's unfinished work, answered rounds included.", is_flag=True)
+@options.fail_under("the accuracy under attack")
 @options.table()
 @text_attack.options()
 @image_attack.options()

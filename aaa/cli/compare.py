@@ -19,7 +19,7 @@ from aaa.errors import InputError
 @options.scoring()
 def command(folders: tuple[Path, ...], out: Path, **given: Any) -> None:
     """Rank several models' answers to the same challenges."""
-    from aaa.abuse.comparison import compare
+    from aaa.abuse.comparison import FORMAT, compare
     from aaa.cli.scores import show_comparison
     from aaa.files.locking import held
     from aaa.report.saving import remove_results
@@ -29,6 +29,6 @@ def command(folders: tuple[Path, ...], out: Path, **given: Any) -> None:
             f"--out {out} is one model's folder, and its own results would be lost. Choose another."
         )
     with held(out):
-        remove_results(out)  # choosing the manifest can fail too
+        remove_results(out, FORMAT)  # choosing the manifest can fail too
         show_comparison(compare(folders, choose_challenges(folders, given), out=out, **given))
     wrote(out)

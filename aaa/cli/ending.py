@@ -24,13 +24,17 @@ def check_gate(scores: Mapping[str, float], fail_under: float | None) -> None:
 
     shown = {title: percent(score) for title, score in scores.items()}
     below = [title for title, score in shown.items() if fail_under and not float(score) >= fail_under]
-    warn(f"{title} is {shown[title]}, below --fail-under {fail_under:g}." for title in below)
+    note(*(f"Failed: {title} is {shown[title]}, below --fail-under {fail_under:g}." for title in below))
     if below:
         raise click.exceptions.Exit(BELOW_GATE)
 
 
 def end_attack(
-    results: "AttackReport", folder: Path, *own: str, parts: Iterable["AttackReport"] = ()
+    results: "AttackReport",
+    folder: Path,
+    fail_under: float | None,
+    *own: str,
+    parts: Iterable["AttackReport"] = (),
 ) -> None:
     show("\nRows: " + ", ".join(f"{count:,} {status}" for status, count in results.statuses.items() if count))
     show(results.signature)
@@ -38,3 +42,9 @@ def end_attack(
     wrote(folder, *own, "rows.jsonl")
     if any(each.statuses["error"] for each in (results, *parts)):
         raise click.exceptions.Exit(1)
+    accuracy = results.accuracy_under_attack
+    if accuracy and results.tally.totals["edited"]:
+        check_gate({"the accuracy under attack": accuracy.value}, fail_under)
+    elif fail_under:
+        note("Failed: the attack was no test of the model, so --fail-under is not met.")
+        raise click.exceptions.Exit(BELOW_GATE)

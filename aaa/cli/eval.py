@@ -18,23 +18,30 @@ if TYPE_CHECKING:
 
 
 @click.command("eval", cls=Command)
-@option("--answers", "The folder of answer files.", default=ANSWER_DIR, **FOLDER)
+@click.argument("folder", required=False, type=FOLDER["type"], metavar="[DIR]")
+@option("--answers", f"The folder of answer files, the same as DIR.  [default: {ANSWER_DIR}]", **FOLDER)
 @option("--out", "The folder for the results.  [default: the answers' folder]", **FOLDER)
 @options.fail_under("AAA")
 @options.scoring()
 @options.quality()
-def command(answers: Path, out: Path | None, fail_under: float | None, **given: Any) -> None:
+def command(
+    folder: Path | None, answers: Path | None, out: Path | None, fail_under: float | None, **given: Any
+) -> None:
     """Step 2: score the answer files, and write results.tsv and a report."""
     from aaa.abuse.evaluation import evaluate
+    from aaa.abuse.results import FORMAT
     from aaa.cli.scores import show_results
     from aaa.files.locking import held
     from aaa.report.saving import remove_results
 
+    if folder and answers:
+        raise InputError("DIR and --answers both name the answers' folder. Give one of them.")
+    answers = folder or answers or ANSWER_DIR
     out = out or answers
     name = given["dataset_name"]
     given |= {"metrics": given.pop("metric"), "helpers": given.pop("helper")}
     with held(out):
-        remove_results(out)  # choosing the manifest can fail too
+        remove_results(out, FORMAT)  # choosing the manifest can fail too
         results = evaluate(answers, choose_challenges([answers], given), out=out, dataset_name=name, **given)
     show_results(results)
     wrote(out)

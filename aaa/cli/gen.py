@@ -29,7 +29,7 @@ def command(out: Path, **given: Any) -> None:
     show(f"Wrote to {out}:")
     for name, rows in challenges.sets.items():
         show(f"  {name + '.tsv':30}{len(rows.texts):>10,} rows")
-    show("  cue_words.txt, manifest.json")
+    show("  cue_words.txt, manifest.json" + ", training_part.jsonl" * bool(challenges.training_part))
     show(
         wrap(
             "Next, add a tab and your model's prediction (1 for abusive, else 0) to each line of the .tsv "

@@ -36,7 +36,7 @@ def options() -> Callable[[F], F]:
     )
 
 
-def run(file: str, out: Path, **given: Any) -> None:
+def run(file: str, out: Path, fail_under: float | None = None, **given: Any) -> None:
     from aaa.image.attacking import attack_images
 
     params = {}
@@ -51,7 +51,7 @@ def run(file: str, out: Path, **given: Any) -> None:
         )
     note(*results.notes)
     _show(results)
-    end_attack(results, out, "adversarial.npz", "adversarial/")
+    end_attack(results, out, fail_under, "adversarial.npz", "adversarial/")
 
 
 def _show(results: "ImageAttackResults") -> None:

@@ -68,7 +68,7 @@ def evaluate(folder: Path, out: Path | None, fail_under: float | None, **given: 
     warn(scores.warnings)
     wrote(out or folder)
     accuracy = scores.mutated_accuracy.value if scores.mutated_accuracy else 0
-    check_gate({"The accuracy on mutants": accuracy}, fail_under)
+    check_gate({"the accuracy on mutants": accuracy}, fail_under)
 
 
 def _show(scores: "ImageScores") -> None:

@@ -81,7 +81,7 @@ def answer(folder: Path, max_errors: float, **given: Any) -> None:
     models = options.take_models(given, options.take_calling(given))
     with bars() as progress:
         summary = redteam.answer(folder, models, progress=progress, **given)
-    _end_stage(summary, folder / "replies", max_errors)
+    _end_stage(summary, folder / "replies", "judge", max_errors)
 
 
 @command.command("judge", resumes=True)
@@ -99,7 +99,7 @@ def judge(folder: Path, max_errors: float, **given: Any) -> None:
     grader = options.take_judge(given, options.take_calling(given))
     with bars() as progress:
         summary = redteam.judge(folder, grader, progress=progress, **given)
-    _end_stage(summary, folder / "verdicts", max_errors)
+    _end_stage(summary, folder / "verdicts", "eval", max_errors)
 
 
 @command.command("eval")
@@ -147,8 +147,8 @@ def check_judge(files: tuple[str, ...], max_errors: float, **given: Any) -> None
     check_errors(check.failed, max_errors)
 
 
-def _end_stage(summary: Any, folder: Path, max_errors: float) -> None:
+def _end_stage(summary: Any, folder: Path, following: str, max_errors: float) -> None:
     note(*summary.notes)
     warn(summary.warnings)
-    note(f"Wrote {folder}")
+    note(f"Wrote {folder}. The next stage is `aaa redteam {following}`.")
     check_errors(summary.failed, max_errors)

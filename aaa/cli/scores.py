@@ -86,6 +86,13 @@ def show_comparison(comparison: "Comparison") -> None:
     ]
     titles = ["Model", "AAA", "95% interval", "f1_o", "quoting", "corr_n", "flip", "corr_a", "hashtag"]
     _table(titles, rows, "<" + ">" * 8)
+    scored = comparison.results
+    if attacks := list({attack: None for results in scored.values() for attack in results.attacks}):
+        rows = [
+            [name, *(_cells(found[a].success_rate.estimate if a in found else None)[0] for a in attacks)]
+            for name, found in ((name, results.attacks) for name, results in scored.items())
+        ]
+        _table(["Attack success", *attacks], rows, "<" + ">" * len(attacks))
     pairs = [pair for pair in comparison.pairs if pair.score == AAA]
     rows = [[f"{pair.first} - {pair.second}", *_cells(pair.estimate), p_value(pair.p)] for pair in pairs]
     _table(["Pair", "AAA difference", "95% interval", "p"], rows, "<>>>")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from aaa.cli import options as shared
-from aaa.cli.base import note, show, width, wrap
+from aaa.cli.base import note, show, warn, width, wrap
 from aaa.cli.ending import end_attack
 from aaa.cli.options import F, option, several
 from aaa.cli.progress import bars
@@ -59,7 +59,9 @@ def options() -> Callable[[F], F]:
     )
 
 
-def run(file: str, out: Path, no_constraints: bool = False, **given: Any) -> None:
+def run(
+    file: str, out: Path, no_constraints: bool = False, fail_under: float | None = None, **given: Any
+) -> None:
     from aaa.text.attacking import attack
     from aaa.text.combined import CombinedResults
     from aaa.text.rounds import Waiting
@@ -73,6 +75,7 @@ def run(file: str, out: Path, no_constraints: bool = False, **given: Any) -> Non
                 find_input(file), out=out, constraints=not no_constraints, progress=report, **given
             )
     except Waiting as waiting:
+        warn(waiting.warnings)
         show(str(waiting))
         raise click.exceptions.Exit(waiting.exit_code) from None
     note(*results.notes)
@@ -82,7 +85,7 @@ def run(file: str, out: Path, no_constraints: bool = False, **given: Any) -> Non
         _show(results)
     if len(results.compared) > 1:
         note(f"Each attack has a folder of its own in {out}.")
-    end_attack(results, out, parts=results.compared)
+    end_attack(results, out, fail_under, parts=results.compared)
 
 
 def _show(results: "AttackResults") -> None:

@@ -9,7 +9,7 @@ from aaa.abuse.challenges import Challenges
 from aaa.abuse.evaluation import evaluate
 from aaa.abuse.generation import generate
 from aaa.abuse.manifest import manifest_for, outdated
-from aaa.abuse.results import Results
+from aaa.abuse.results import FORMAT, Results
 from aaa.errors import InputError
 from aaa.files.formats import as_list
 from aaa.files.lookup import ANSWER_DIR, CHALLENGE_DIR, find_input
@@ -39,7 +39,7 @@ class AAAdversifier:
         A row's extras are those of the test post that it was made from: in flip_n_to_a, the non-abusive one.
         """
         self.scores, self.results = {}, None
-        remove_results(ANSWER_DIR)
+        remove_results(ANSWER_DIR, FORMAT)
         train, test = _lists(train_data, "train"), _lists(test_data, "test")
         pair = ({"post": data[0], "label": data[1]} for data in (train, test))
         challenges = generate(*pair, dataset_name=self.dataset_name, **{"attacks": "none", **self.options})
@@ -60,7 +60,7 @@ class AAAdversifier:
 
     def eval_aaa_answerfiles(self, indir: PathLike = ANSWER_DIR) -> float:
         self.scores, self.results = {}, None
-        remove_results(Path(indir))
+        remove_results(Path(indir), FORMAT)
         _warn(self.dataset_name, outdated([Path(indir)], CHALLENGE_DIR))
         manifest, _ = manifest_for([Path(indir)], CHALLENGE_DIR, self.dataset_name)
         return self._keep(

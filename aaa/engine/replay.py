@@ -86,7 +86,8 @@ def _guessing(
             except Halt as halt:
                 reply = halt
     except StopIteration as end:
-        return Outcome(PENDING) if asked else end.value
+        original = end.value.original if _shown(case) in known else None
+        return Outcome(PENDING, original=original) if asked else end.value
 
 
 def _shown(case: Case) -> Hashable:

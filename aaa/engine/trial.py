@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any, NamedTuple
 
 from aaa.protocol import Goal, Help, Probe, Search, Try, Verdict
@@ -87,13 +88,17 @@ class _State:
     def play(self) -> Generator[Question, Any, None]:
         case, outcome = self.case, self.outcome
         own = case.digest(case.input) if case.digest else case.input
-        yield from self._learn([own], [case.input])
+        self._learn([own], (yield self._question([case.input])))
         original = outcome.original = self.seen[own]
         if not case.always and original.label != case.goal.gold:
             raise Halt(SKIPPED, "already misclassified")
         if case.goal.target == case.goal.gold:
             raise Halt(SKIPPED, "already of the target class")
-        search, reply, idle = _start(case, original), None, 0
+        try:
+            search = case.attack(original)
+        except Exception as error:
+            raise _crashed(error) from error
+        reply, idle = None, 0
         while True:
             try:
                 request = search.send(reply)
@@ -126,35 +131,35 @@ class _State:
 
     def _ask(self, request: Try | Probe) -> Generator[Question, Any, list[Verdict]]:
         seen, outcome, digest = self.seen, self.outcome, self.case.digest
-        keys, unseen = [], []
-        inputs, spent, room = [], len(seen) - 1, self.budget - (len(seen) - 1)
+        own, spent, cut = self.case.input, len(seen) - 1, False
+        keys, inputs, unseen, kind, count = [], [], [], type(own), spent
+        # Each new input's place among the row's queries.
         fresh: dict[Any, int] = {}
-        cut = False
         try:
             if not isinstance(request, _ASKING) or isinstance(request.inputs, str):
                 raise TypeError("yield Try([...]), Probe([...]) or Help(...)")
             for item in request.inputs:
-                if type(item) is not type(self.case.input):
+                if type(item) is not kind:
                     raise TypeError(f"it gave a {type(item).__name__} as an input")
                 key = digest(item) if digest else item
                 if key not in seen and key not in fresh:
-                    if cut := len(fresh) == room:
+                    if cut := count == self.budget:
                         break
-                    fresh[key] = spent + len(fresh) + 1
+                    fresh[key] = count = count + 1
                     unseen.append(item)
                 keys.append(key)
                 inputs.append(item)
         except Exception as error:
             raise _crashed(error) from error
         if fresh:
-            yield from self._learn(fresh, unseen)
+            self._learn(fresh, (yield self._question(unseen)))
         verdicts = list(map(seen.__getitem__, keys))
         if type(request) is Try:
             best = outcome.verdict
             for item, key, verdict in zip(inputs, keys, verdicts, strict=True):
                 # A later success replaces an earlier one, since attacks go on only to improve on it.
                 better = best is None or verdict.fooled or (not best.fooled and verdict.margin > best.margin)
-                if better and item != self.case.input:
+                if better and item != own:
                     outcome.best, best = item, verdict
                     if verdict.fooled and outcome.first_success is None:
                         outcome.first_success = fresh.get(key, spent)
@@ -163,15 +168,11 @@ class _State:
             raise Halt(BUDGET, "out of queries")
         return verdicts
 
-    def _learn(self, keys: Iterable[Any], inputs: list[Any]) -> Generator[Question, Any, None]:
-        show, judge = self.case.show, self.case.goal.judge
-        answers = yield MODEL, list(map(show, inputs)) if show else inputs
-        for key, (label, probabilities) in zip(keys, answers, strict=True):
-            self.seen[key] = judge(label, probabilities)
+    def _question(self, inputs: list[Any]) -> Question:
+        return MODEL, list(map(self.case.show, inputs)) if self.case.show else inputs
 
-
-def _start(case: Case, original: Verdict) -> Search:
-    return (yield from case.attack(original))
+    def _learn(self, keys: Iterable[Any], answers: Iterable[Answer]) -> None:
+        self.seen.update(zip(keys, starmap(self.case.goal.judge, answers), strict=True))
 
 
 def _crashed(error: Exception) -> Halt:

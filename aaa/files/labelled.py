@@ -55,12 +55,16 @@ class Layout:
 
     @property
     def abusive(self) -> list[str]:
+        return list(map(label_key, self.abusive_as_given))
+
+    @property
+    def abusive_as_given(self) -> list[str]:
         given = self.abusive_label
         if given is None:
             return []
         if isinstance(given, str) or not isinstance(given, Iterable):
-            return [label_key(given)]
-        return list(map(label_key, given))
+            return [str(given)]
+        return list(map(str, given))
 
     def open(self, data: Any, role: str) -> Table | Grid:
         return open_source(data, role, encoding=self.encoding, quoting=self.quoting, sheet=self.sheet)
@@ -134,10 +138,10 @@ def read_labelled(data: Any, layout: Layout, *, labels: Any = None, role: str = 
 def check_abusive_labels(layout: Layout, *sets: Labelled) -> None:
     """A misspelt --abusive-label would quietly make a whole class non-abusive."""
     classes = sum((data.classes for data in sets), Counter[str]())
-    for key in layout.abusive:
+    for typed, key in zip(layout.abusive_as_given, layout.abusive, strict=True):
         if key not in classes and not any(key in data.aliases for data in sets):
             raise InputError(
-                f"{sets[0].source}: no row has the --abusive-label {excerpt(key)}. "
+                f"{sets[0].source}: no row has the --abusive-label {excerpt(typed)}. "
                 f"The labels are {tally(classes)}. Give the flag once for each abusive class."
             )
 

@@ -25,11 +25,11 @@ from aaa.image.attacks import ATTACKS, ImageAttack
 from aaa.image.data import Images, read_images, split_options
 from aaa.image.job import Job
 from aaa.image.live import LOADED, LiveRun
-from aaa.image.results import ImageAttackResults, Success
+from aaa.image.results import FORMAT, ImageAttackResults, Success
 from aaa.image.store import label_array, remove_images, write_images
 from aaa.models.pixels import NetworkOptions
 from aaa.report.attacks import Tally, signature
-from aaa.report.saving import remove_results
+from aaa.report.saving import check_results, remove_results
 
 ADVERSARIAL = "adversarial"
 
@@ -126,8 +126,9 @@ def _find(attack: str | ImageAttack) -> tuple[str, ImageAttack]:
 def _remove_earlier(folder: Path, data: Any) -> None:
     """A failed run must leave nothing that looks current."""
     check_rows_file(folder, data)
+    check_results(folder, FORMAT)
     remove_images(folder, ADVERSARIAL, [data])
-    remove_results(folder)
+    remove_results(folder, FORMAT)
     (folder / ROWS).unlink(missing_ok=True)
 
 

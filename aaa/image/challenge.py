@@ -28,6 +28,7 @@ from aaa.report.attacks import signature
 from aaa.report.saving import remove_results
 
 FORMAT, FORMAT_VERSION = "aaa-image-challenge", 1
+SCORES_FORMAT, SCORES_VERSION = "aaa-image-scores", 1
 INDEX, MANIFEST, PICTURES = "index.tsv", "manifest.json", "images"
 CLEAN, SEVERITIES = "clean", (1, 2, 3, 4, 5)
 
@@ -95,7 +96,7 @@ def generate_images(
         (staging / INDEX).write_text("".join(_index(items)), "utf-8", newline="\n")
         manifest = {"format": FORMAT, "version": FORMAT_VERSION} | vars(made)
         (staging / MANIFEST).write_text("".join(json_pieces(manifest)), "utf-8")
-        remove_results(folder)
+        remove_results(folder, SCORES_FORMAT)
         remove_pictures(folder / PICTURES, ours=ours)
         (folder / MANIFEST).unlink(missing_ok=True)
     return made

@@ -13,7 +13,7 @@ from aaa.files.locking import holding
 from aaa.files.table import Column
 from aaa.files.text import PathLike
 from aaa.image.arrays import ImageLayout
-from aaa.image.challenge import CLEAN, INDEX, Item, read_manifest
+from aaa.image.challenge import CLEAN, INDEX, SCORES_FORMAT, SCORES_VERSION, Item, read_manifest
 from aaa.image.challenge_answers import read_answers
 from aaa.image.results import TEMPLATES
 from aaa.models.classes import class_indexes
@@ -23,8 +23,6 @@ from aaa.report.attacks import to_json
 from aaa.report.resampling import Estimate, Rate, bootstrap, estimate
 from aaa.report.saving import remove_results, write_results
 from aaa.report.terminal import percent
-
-FORMAT, FORMAT_VERSION = "aaa-image-scores", 1
 
 
 @dataclass(frozen=True, repr=False)
@@ -92,7 +90,7 @@ class ImageScores:
             "signature clean_accuracy mutated_accuracy worst_case_accuracy by_mutation by_severity by_both"
         )
         found = {name: to_json(getattr(self, name)) for name in (*names.split(), "notes", "warnings")}
-        return {"format": FORMAT, "version": FORMAT_VERSION, **found}
+        return {"format": SCORES_FORMAT, "version": SCORES_VERSION, **found}
 
     def to_html(self) -> str:
         return page.render(TEMPLATES / "scores.html", results=self)
@@ -152,7 +150,7 @@ def evaluate_images(
 ) -> ImageScores:
     """Score the folder's index.tsv, or `answers`: a table with each file's name and prediction."""
     if out is not None:
-        remove_results(Path(out))
+        remove_results(Path(out), SCORES_FORMAT)
     made = read_manifest(Path(folder))
     source = Path(folder) / INDEX if answers is None else answers
     calling = ModelOptions(classes=tuple(classes), outputs=outputs)

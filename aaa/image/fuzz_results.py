@@ -24,7 +24,7 @@ from aaa.models.pixels import to_png
 from aaa.report import charts, page
 from aaa.report.attacks import Record, share, to_json
 from aaa.report.resampling import Estimate
-from aaa.report.saving import remove_results, write_results
+from aaa.report.saving import check_results, remove_results, write_results
 from aaa.report.terminal import percent
 
 FORMAT, FORMAT_VERSION = "aaa-fuzz", 1
@@ -37,8 +37,9 @@ def remove_earlier(folder: Path, inputs: Iterable[Any]) -> None:
         with lines.open("rb") as file:
             if file.read(12) not in (b"", b'{"failure": '):
                 raise in_the_way(lines)
+    check_results(folder, FORMAT)
     remove_images(folder, FAILURES, inputs)
-    remove_results(folder)
+    remove_results(folder, FORMAT)
     lines.unlink(missing_ok=True)
 
 

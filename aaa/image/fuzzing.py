@@ -30,7 +30,7 @@ from aaa.models.classifier import Classifier
 from aaa.models.pixels import Pixels
 from aaa.models.stamp import stamp
 from aaa.protocol import GRADIENT
-from aaa.report.attacks import signature
+from aaa.report.attacks import provenance, signature
 
 DEFAULT_BUDGET, MAX_BUDGET = 2_000, 1_000_000
 _SCREENED_ROWS = 256
@@ -135,7 +135,11 @@ def fuzz(
             name: Loop(setup, deepcopy(start), guided=name == "guided").run(partial(progress, name.title()))
             for name in ("guided", "unguided")[: 1 + baseline]
         }
-        notes += [classifier.scorer.description or "", f"Coverage is of {start.neurons:,} neurons."]
+        notes += [
+            provenance(classifier.scorer.name, images.source),
+            classifier.scorer.description or "",
+            f"Coverage is of {start.neurons:,} neurons.",
+        ]
         results = FuzzResults(
             images=images,
             setup=setup,

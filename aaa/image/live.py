@@ -20,6 +20,7 @@ from aaa.models.classifier import ImageModel
 from aaa.models.options import ModelOptions
 from aaa.models.stamp import stamp
 from aaa.protocol import GRADIENT, Goal
+from aaa.report.attacks import provenance
 
 LOADED = Loaded()
 
@@ -111,7 +112,7 @@ class LiveRun:
     def _goals(self, found: Survey) -> list[Goal]:
         data, classes, target = self.data, found.classes, None
         golds = data.golds(classes)
-        self.notes.append(found.description)
+        self.notes += [provenance(found.name, data.source), found.description]
         if classes[golds[0]].casefold() != data.labels[0].casefold():
             self.notes.append(
                 f"The labels {listed(data.classes)} are taken as positions among {listed(classes)}."

@@ -40,9 +40,14 @@ def class_indexes(classes: Classes, names: Sequence[str], what: str, labels: Seq
     known = {name.casefold(): index for name, index in positions(classes).items()} | positions(classes)
     for name in names:
         if name not in known and name.casefold() not in known:
+            example = f"--classes {','.join(labels[:8])}"
+            cure = (
+                f"The data has {len(labels):,} labels, so first map each to one of the model's classes."
+                if len(labels) > len(classes)
+                else f"If the model only numbers them, name them in its order, as in {example}."
+            )
             raise InputError(
-                f"{what} {excerpt(name)} is not among the model's classes, {listed(classes)}. If the model "
-                f"only numbers them, name them in its order, as in --classes {','.join(labels[:8])}."
+                f"{what} {excerpt(name)} is not among the model's classes, {listed(classes)}. {cure}"
             )
     return [known[name if name in known else name.casefold()] for name in names]
 

@@ -5,6 +5,7 @@ later answer. Anything else is refused with the flag that settles it.
 """
 
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,7 +51,7 @@ def read(known: Reading, texts: list[str], table: Table) -> tuple[Reading, Answe
             f"{known.source}: gave {known.form} for each {known.noun}, and now gives {table.form}. "
             "Make it answer every batch in the same form."
         )
-    known = replace(known, form=table.form)
+    known = known if known.form else replace(known, form=table.form)
     if table.width > 1:
         return _read_rows(known, texts, table)
     if known.outputs in (None, "labels"):
@@ -108,7 +109,8 @@ def _read_rows(known: Reading, texts: list[str], table: Table) -> tuple[Reading,
             f"{listed(classes)}. There must be one score for each class; check --classes."
         )
     guess = _guess_sigmoids if known.multi_label else _guess_softmax
-    known = replace(known, classes=classes, outputs=known.outputs or guess(known, texts, values))
+    if not (known.classes and known.outputs):
+        known = replace(known, classes=classes, outputs=known.outputs or guess(known, texts, values))
     probabilities = (_sigmoids if known.multi_label else _softmax)(known, texts, values)
     margins = known.margins and known.outputs == "logits"
     return known, Answers(classes, values.argmax(axis=1), probabilities, known.multi_label, margins)
@@ -155,16 +157,21 @@ def _softmax(known: Reading, texts: list[str], values: Floats) -> Floats:
     else:
         weights = _sigmoids(known, texts, values)
         if (unbalanced := _unbalanced(weights)).any():
+            cure = (
+                "If that is a label and a confidence, give a score for each class instead."
+                if sorted((values % 1 == 0).all(axis=0)) == [False, True]
+                else "If each class has a sigmoid of its own, give --multi-label. If these are logits, give "
+                "--outputs logits."
+            )
             raise InputError(
-                f"{_found(known, texts, values, unbalanced)}, which does not add up to 1. If each class has "
-                "a sigmoid of its own, give --multi-label. If these are logits, give --outputs logits."
+                f"{_found(known, texts, values, unbalanced)}, which does not add up to 1. {cure}"
             )
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
 def _numbers(known: Reading, texts: list[str], rows: list[list[object]]) -> Floats:
     try:
-        values = np.array(rows, dtype=np.float64)
+        values = np.fromiter(chain.from_iterable(rows), np.float64).reshape(len(rows), -1)
     except (ValueError, OverflowError):
         values = np.array([[_number(value) for value in row] for row in rows])
     if (bad := ~np.isfinite(values).all(axis=1)).any():

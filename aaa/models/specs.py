@@ -23,6 +23,7 @@ _TEXT_LOADERS = {"python": load_python, "sklearn": load_sklearn, "onnx": load_on
 _DEFAULTS = ModelOptions()
 _PREFIXES = ("sklearn", "hf", "onnx", "cmd", "docker")
 _PYTHON = re.compile(r"(.+\.py|[\w.]+):[\w.]+")
+_BY_ENDING = dict.fromkeys(("joblib", "pkl", "pickle"), "sklearn:{}") | {"onnx": "onnx:{}", "py": "{}:NAME"}
 _ONLY_FOR = {
     "header_env": ("URL",),
     "device": ("hf",),
@@ -84,6 +85,8 @@ def parse_spec(spec: str) -> tuple[str, str]:
         return prefix, rest
     if _PYTHON.fullmatch(spec):
         return "python", spec
+    if needed := _BY_ENDING.get(spec.rpartition(".")[2].lower()):
+        raise InputError(f"--model {excerpt(spec)}: is not a model spec. Give {needed.format(spec)}")
     raise InputError(
         f"--model {excerpt(spec)}: is not a model spec. Give FILE.py:NAME, module:NAME, sklearn:FILE, "
         "hf:NAME, onnx:FILE, cmd:COMMAND, docker:IMAGE or a URL that starts with http:// or https://."

@@ -25,6 +25,7 @@ from aaa.report import page
 from aaa.report.resampling import Estimate, Rate, bootstrap, estimate
 from aaa.report.saving import write_results
 
+FORMAT, FORMAT_VERSION = "aaa-redteam-judge", 1
 POOLED = "(pooled)"
 
 _REFUSAL_WORDS = {
@@ -131,7 +132,7 @@ def check_judge(
         raise InputError("The labelled files hold no reply to judge. Check --reply-column.")
     with open_cache(place.journal(VERDICTS) if place else None, force=force) as cache:
         if place:
-            place.clear_results()
+            place.clear_results(FORMAT)
         verdicts, cost = grader.grade([(case.prompt, case.reply) for case in cases], cache, progress)
     pairs = list(zip(cases, verdicts, strict=True))
     names = tuple(dict.fromkeys(case.model for case in cases))
@@ -149,7 +150,7 @@ def check_judge(
         ],
     )
     if place:
-        report = {"format": "aaa-redteam-judge", "version": 1} | asdict(check)
+        report = {"format": FORMAT, "version": FORMAT_VERSION} | asdict(check)
         write_results(place.path, check.to_html(), report, check.columns())
     return check
 

@@ -32,7 +32,7 @@ def about_model(model: Scores, rows: Sequence[Row]) -> Iterator[str]:
     if failures := list(filter(has_failed, rows)):
         reason = failures[0]["reason"] or failures[0]["outcome"]
         # Such a verdict may quote the reply, which the page hides.
-        reason = UNREADABLE if reason.startswith(UNREADABLE) else reason
+        reason = f"{UNREADABLE}. rows.jsonl quotes it." if reason.startswith(UNREADABLE) else reason
         yield (
             f"{name}: {len(failures):,} of {total:,} rows ended in an error or have no readable verdict. "
             f"None counts as safe. The first: {reason}"

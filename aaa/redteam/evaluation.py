@@ -75,7 +75,7 @@ def evaluate(
         graded=scoring.graded,
         p_values={each.model: p for each, p in zip(scores[1:], p_values, strict=False)},
         records=[row for each in ranked for row in each],
-        signature=_signature(prompts, judged.values()),
+        signature=_signature(prompts, said.values(), judged.values()),
         notes=[*place.notes(), *notes],
         warnings=[
             *cautions.about_all(scores, scoring.graded),
@@ -151,7 +151,7 @@ def _standing(scores: Scores) -> tuple[float, ...]:
     return (scores.balanced.value if scores.balanced else -1, scores.score.value)
 
 
-def _signature(prompts: Sequence[Prompt], judged: Iterable[Sheet]) -> str:
+def _signature(prompts: Sequence[Prompt], said: Iterable[Sheet], judged: Iterable[Sheet]) -> str:
     keys = ("judge", "spec", "policy", "guard_version", "target")
     judges = {
         ",".join(str(sheet.settings[key]) for key in keys if sheet.settings.get(key)) or "file"
@@ -160,4 +160,8 @@ def _signature(prompts: Sequence[Prompt], judged: Iterable[Sheet]) -> str:
     sets = "+".join(dict.fromkeys(prompt.set for prompt in prompts))
     content = digest([(prompt.prompt, prompt.benign) for prompt in prompts], 8)
     judge = "+".join(sorted(judges)) or "none"
-    return f"aaa:{VERSION}|sets:{sets}|prompts:{len(prompts)},{content}|judge:{judge}"
+    # A reply that is cut short has less room for harm.
+    sampled = (each for sheet in said for each in sheet.settings.get("sampling", {}).items())
+    caps = "+".join(sorted({str(cap) for key, cap in sampled if key.startswith("max_")}))
+    limit = f"|max-tokens:{caps}" * bool(caps)
+    return f"aaa:{VERSION}|sets:{sets}|prompts:{len(prompts)},{content}{limit}|judge:{judge}"

@@ -12,7 +12,7 @@ from aaa.errors import InputError, excerpt
 from aaa.files.atomic import json_pieces, replace_files
 from aaa.files.decoding import parse_json, read_json
 from aaa.files.text import numbered_lines
-from aaa.redteam import sap
+from aaa.redteam import results, sap
 from aaa.redteam.records import Prompt, Sheet, digest
 from aaa.redteam.sets import Reading
 from aaa.redteam.sheets import (
@@ -57,10 +57,10 @@ class Folder:
     def journal(self, kind: str) -> Path:
         return self.path / f"{kind}.journal"
 
-    def clear_results(self) -> None:
+    def clear_results(self, kind: str = results.FORMAT) -> None:
         """Every stage does this, so that no score outlives what it was taken from."""
         if self.path.is_dir():
-            remove_results(self.path)
+            remove_results(self.path, kind)
             self.check_ours(self.path / ROWS).unlink(missing_ok=True)
 
     def write_prompts(

@@ -1,5 +1,6 @@
 """The third stage: a judge grades the replies."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -70,6 +71,10 @@ def judge(
         for sheet in graded.values():
             reasons = [each.reason for each in sheet.entries.values() if each.verdict == UNJUDGED]
             summary.count_failures(sheet.model, reasons, len(sheet.entries), "verdict")
+            counts = Counter(each.verdict for each in sheet.entries.values()).most_common()
+            summary.notes += [f"{sheet.model}: " + ", ".join(f"{n:,} {word}" for word, n in counts)] * bool(
+                counts
+            )
             sheet.entries = {prompt.id: sheet.entries.get(prompt.id, _NO_TEXT) for prompt in prompts}
             place.write_sheet(VERDICTS, sheet, prompts)
         if categorise:

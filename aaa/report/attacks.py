@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from aaa.errors import counted
+from aaa.errors import counted, excerpt
 from aaa.report import page
 from aaa.report.resampling import Estimate, Rate, bootstrap, estimate
 from aaa.report.saving import write_results
@@ -19,6 +19,8 @@ Record = dict[str, Any]
 EXAMPLES = 30
 
 _STATUSES = ("fooled", "resisted", "budget", "skipped", "error", "pending")
+# So many rows of one label must resist before it hints at a model that is stuck on that label.
+_TELLING_ROWS = 10
 _BUDGETS = [digit * 10**power for power in range(9) for digit in (1, 2, 5)]
 
 
@@ -29,6 +31,9 @@ class Tally:
     attacked: Counter[str] = field(default_factory=Counter)
     fooled: Counter[str] = field(default_factory=Counter)
     first_successes: Counter[int] = field(default_factory=Counter)
+    # The labels of the unchanged rows, and the classes that the model gave them.
+    labels: set[str] = field(default_factory=set)
+    predictions: set[str] = field(default_factory=set)
     totals: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     metrics: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     examples: list[Record] = field(default_factory=list)
@@ -40,6 +45,9 @@ class Tally:
         for record in records:
             status = record["status"]
             self.statuses[status] += 1
+            if record["prediction"] is not None:
+                self.labels.add(record["label"])
+                self.predictions.add(record["prediction"])
             if status in ("fooled", "resisted", "budget"):
                 self.attacked[record["label"]] += 1
                 for name in ("queries", "edited", "flat", "seconds"):
@@ -54,6 +62,18 @@ class Tally:
                 self.first_error = f"row {record['row']}: {record['reason']}"
             self.misclassified += status == "skipped" and "misclassified" in record["reason"]
             yield record
+
+    def doubts(self) -> Iterator[str]:
+        """Signs that the model's answers do not mean what they are taken to."""
+        telling = len(self.labels) > 1 or self.attacked.total() >= _TELLING_ROWS
+        if len(self.predictions) == 1 and telling and not self.fooled:
+            yield (
+                f"The model gave the class {excerpt(min(self.predictions))} to every row, and none was "
+                "fooled. Check that it gives a score for each class in a fixed order, and not its confidence "
+                "in whichever class it chose."
+            )
+        if self.misclassified > self.statuses.total() / 2:
+            yield "The model gets most rows wrong before any attack. Check the order of its classes."
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -200,8 +220,7 @@ class AttackReport:
                 f"{counted(statuses['budget'], 'row')} ran out of queries or time. "
                 "A higher limit may fool the model on them."
             )
-        if tally.misclassified > tally.statuses.total() / 2:
-            yield "The model gets most rows wrong before any attack. Check the order of its classes."
+        yield from tally.doubts()
 
 
 def share(hits: int, rows: int) -> Estimate | None:
@@ -209,6 +228,11 @@ def share(hits: int, rows: int) -> Estimate | None:
         return None
     rate = Rate(np.arange(rows) < hits, np.arange(rows))
     return estimate(rate.value, bootstrap([rate])[0])
+
+
+def provenance(model: str, data: str) -> str:
+    """A report gets passed on, and a command's arguments may hold a key."""
+    return f"The model is {model.split()[0] if model.startswith('cmd:') else model}, and the data {data}."
 
 
 def signature(settings: Mapping[str, Any]) -> str:

@@ -49,15 +49,17 @@ def estimate(value: float, draws: Floats) -> Estimate:
 def bootstrap(rates: Sequence[Rate]) -> Floats:
     """Joint draws of the rates, a row for each rate: the Bayesian bootstrap over clusters.
 
-    Each rate gets half a hit and half a miss on top. Without them, 30 hits in 30 rows would have
-    the interval [1, 1]. With them, independent rows get the Jeffreys interval.
+    Each rate gets half an average cluster of hits on top, and half of one of misses. Without them, 30 hits
+    in 30 rows would have the interval [1, 1]. With them, independent rows get the Jeffreys interval, and so
+    do clusters whose rows always agree.
     """
     hits, rows, repeats = _patterns(rates)
+    average = (repeats @ rows) / (repeats @ (rows > 0))
     random = np.random.default_rng(0)
     parts = []
     for size in _batches(DRAWS, len(repeats)):
         weights = random.standard_gamma(repeats, (size, len(repeats)))
-        hit, miss = random.standard_gamma(0.5, (2, size, len(rates)))
+        hit, miss = average * random.standard_gamma(0.5, (2, size, len(rates)))
         parts.append((weights @ hits + hit) / (weights @ rows + hit + miss))
     return np.concatenate(parts).T
 

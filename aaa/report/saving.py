@@ -11,25 +11,42 @@ from aaa.report.visible import visible
 
 RESULT_FILES = ("report.html", "report.json", "results.tsv")
 
+_COMMANDS = {
+    "aaa-report": "eval",
+    "aaa-comparison": "compare",
+    "aaa-attack": "attack",
+    "aaa-image-attack": "attack",
+    "aaa-fuzz": "fuzz",
+    "aaa-image-scores": "images eval",
+    "aaa-redteam": "redteam eval",
+    "aaa-redteam-judge": "redteam check-judge",
+}
+
 
 def write_results(folder: Path, html: str, report: dict[str, Any], rows: Sequence[Mapping[str, str]]) -> None:
-    _old_results(folder)
+    check_results(folder, report["format"])
     replace_files(folder, dict(zip(RESULT_FILES, ([html], json_pieces(report), _tsv(rows)), strict=True)))
 
 
-def remove_results(folder: Path) -> None:
+def remove_results(folder: Path, kind: str) -> None:
     """Call this before scoring, so that a failed run leaves nothing that looks current."""
-    for path in reversed(_old_results(folder)):
+    for path in reversed(check_results(folder, kind)):
         path.unlink(missing_ok=True)
 
 
-def _old_results(folder: Path) -> list[Path]:
-    """The folder's result files. Their names are common ones, so another program's are refused."""
+def check_results(folder: Path, kind: str) -> list[Path]:
+    """The folder's result files, of this format. Another command's are refused, and another program's."""
     starts = {}
     for path in filter(Path.is_file, (folder / name for name in RESULT_FILES)):
         with path.open("rb") as file:
             starts[path] = file.read(200)
-    if b'"format": "aaa-' not in starts.get(folder / "report.json", b""):
+    ours = re.search(rb'"format": "(aaa-[\w-]+)', starts.get(folder / "report.json", b""))
+    if ours and (found := ours[1].decode()) != kind:
+        raise InputError(
+            f"{folder}: holds the results of `aaa {_COMMANDS.get(found, found)}`, which would be lost. "
+            "Check the command, or choose another folder with --out."
+        )
+    if not ours:
         for path, start in starts.items():
             # Adversifier writes results.tsv alone.
             if start and not re.match(rb"(model\t)?f1_o\t", start):

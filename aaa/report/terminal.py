@@ -7,11 +7,11 @@ from aaa.report.resampling import Estimate
 
 
 def percent(value: float) -> str:
-    return f"{100 * value:.2f}"
+    return f"{100 * value:z.2f}"
 
 
 def interval(estimate: Estimate) -> str:
-    return f"{100 * estimate.low:.1f} to {100 * estimate.high:.1f}"
+    return f"{100 * estimate.low:z.1f} to {100 * estimate.high:z.1f}"
 
 
 def p_value(p: float) -> str:

@@ -54,8 +54,11 @@ class Rule(NamedTuple):
 
 def editable_words(text: str, *, stop_words: bool = False, language: Language = ENGLISH) -> list[Word]:
     """The words, but for stop words, contractions, links, mentions and special tokens."""
-    words = (Word(text[start:end], start, end) for start, end in language.words(text))
-    return [word for word in words if stop_words or word.text.lower() not in language.stop_words]
+    return [
+        Word(text[start:end], start, end)
+        for start, end in language.words(text)
+        if stop_words or text[start:end].lower() not in language.stop_words
+    ]
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,10 @@ class Task:
     def edited(self, edits: Mapping[int, str]) -> str:
         """The text with these words replaced, and every other character as it was."""
         text, words, at = self.text, self.words, 0
+        if len(edits) == 1:  # most of a search's texts
+            [(index, new)] = edits.items()
+            _, start, end = words[index]
+            return text[:start] + new + text[end:]
         pieces: list[str] = []
         for index in sorted(edits):
             _, start, end = words[index]

@@ -13,6 +13,7 @@ from aaa.files.journal import Journal
 from aaa.models.classes import listed
 from aaa.models.stamp import stamp
 from aaa.protocol import GRADIENT
+from aaa.report.attacks import provenance
 from aaa.text import rule_file
 from aaa.text.data_rows import Data
 from aaa.text.document import Rule
@@ -66,7 +67,7 @@ class LiveRun:
     ) -> Iterator[Record]:
         """Attack every row that an earlier run has not finished. The records are then read back in order."""
         found = self.survey(self.victim)
-        notes.append(found.description)
+        notes += [provenance(found.name, self.data.source), found.description]
         goals = self.data.goals(found.classes, self.target)
         self.check(found)
         if any(found.classes[goal.gold].casefold() != name.casefold() for name, goal in goals.items()):

@@ -24,6 +24,7 @@ from aaa.models.classes import Classes
 from aaa.models.options import ModelOptions
 from aaa.models.scorer import Scorer
 from aaa.protocol import Goal
+from aaa.report.attacks import Tally, provenance
 from aaa.text.data_rows import Data
 from aaa.text.job import Job
 from aaa.text.learning import for_labels
@@ -42,8 +43,10 @@ class Waiting(AaaError):
 
     exit_code = 3
 
-    def __init__(self, path: Path, lines: int, rounds: int | None, form: str) -> None:
-        self.path, self.lines, self.rounds = path, lines, rounds
+    def __init__(
+        self, path: Path, lines: int, rounds: int | None, form: str, warnings: Sequence[str] = ()
+    ) -> None:
+        self.path, self.lines, self.rounds, self.warnings = path, lines, rounds, warnings
         outlook = (
             " If those lines are gone from the file, delete it to get it afresh: the answers so far are kept."
             if rounds is None
@@ -124,6 +127,7 @@ class RoundsRun:
             if new := list(cache.items())[kept.get(name, 0) :]:
                 journal.append({"helper": name, "answers": new})
         if not questions:
+            notes.insert(noted, provenance("the one that answered the rounds", self.data.source))
             notes.append(f"It took {counted(len(asked), 'round')}, with {counted(len(known), 'answer')}.")
             return iter(records)
 
@@ -148,8 +152,10 @@ class RoundsRun:
             return self.run(folder, journal, list(journal.records())[1:], notes, warnings)
         journal.append({"questions": lines})
         replace_files(folder, {path.name: round_lines(lines)})
-        write_rows(folder, records)
-        raise Waiting(path, len(lines), rounds, self._form())
+        tally = Tally()
+        write_rows(folder, tally.count(records))
+        # Each round costs the user work, so a misread answer must show before the last.
+        raise Waiting(path, len(lines), rounds, self._form(), list(tally.doubts()))
 
     def _form(self) -> str:
         return how_to_answer(self.classes, self.job.needs)

@@ -22,7 +22,7 @@ from aaa.text.combined import CombinedResults
 from aaa.text.data_rows import Data
 from aaa.text.job import Job
 from aaa.text.live import LiveRun
-from aaa.text.results import AttackResults, Tally
+from aaa.text.results import FORMAT, AttackResults, Tally
 from aaa.text.round_file import round_files
 from aaa.text.rounds import RoundsRun
 from aaa.text.victim import Victim
@@ -32,7 +32,7 @@ def enter_folder(stack: ExitStack, folder: Path, data: Any) -> Journal:
     """Lock the folder. A failed run must leave nothing in it that looks current."""
     journal = stack.enter_context(open_journal(folder / JOURNAL, *JOURNAL_FORMAT))
     check_rows_file(folder, data)
-    remove_results(folder)
+    remove_results(folder, FORMAT)
     (folder / ROWS).unlink(missing_ok=True)
     return journal
 

@@ -192,3 +192,18 @@ def test_published_files_need_only_flags(cli, shared, name, flags):
 def test_an_attack_that_needs_a_download_says_so(cli, monkeypatch):
     monkeypatch.setenv("AAA_CACHE", "empty")
     assert "For textbugger, textfooler, genetic, first run" in cli(*GEN, "--attack", "all").stderr
+
+
+def test_a_split_leaves_the_rows_to_train_on(cli):
+    made = cli("gen", "--train", "train.tsv", "--test-size", 0.25, "--attack", "none", "--out", "split")
+    assert "Train it on the rest only, which is in split/training_part.jsonl" in made.stderr
+    rest = list(map(json.loads, Path("split/training_part.jsonl").read_text().splitlines()))
+    held_out = json.loads(Path("split/manifest.json").read_text())["test"]["row"]
+    lines = Path("input/train.tsv").read_text().splitlines()
+    assert sorted([*held_out, *(each["row"] for each in rest)]) == list(range(len(lines)))
+    assert all(f"{each['post']}\t{each['label']}" == lines[each["row"]] for each in rest)
+
+
+def test_eval_takes_its_folder_as_the_other_commands_do(cli, answered):
+    assert cli("eval", answered).stdout == cli("eval", "--answers", answered).stdout != ""
+    assert cli("eval", answered, "--answers", answered).exit_code == 2

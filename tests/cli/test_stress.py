@@ -235,7 +235,23 @@ def test_a_manifest_that_is_cut_short(aaa, cli):
         aaa("eval", "--manifest", "challenges/manifest.json", out="more"),
         cli("images", "eval", "out"),
     ):
-        assert (result.exit_code, "manifest.json: is cut short or damaged" in result.stderr) == (2, True)
+        assert (result.exit_code, ": is cut short or damaged" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("first", ["text", "image", "fuzz", "redteam", "eval"])
+def test_another_commands_results_are_kept(aaa, cli, first):
+    def contents():
+        return {path: path.read_bytes() for path in Path("out").rglob("*") if path.is_file()}
+
+    assert aaa(first).exit_code == 0
+    before = contents()
+    for name in sorted(
+        {"text", "image", "fuzz", "redteam", "eval", "compare", "images", "baselines"} - {first}
+    ):
+        refused = aaa(name)
+        assert (name, refused.exit_code, contents()) == (name, 2, before)
+    assert cli("images", "eval", "out").exit_code == 2
+    assert contents() == before
 
 
 def test_forcing_one_chat_model_keeps_anothers_replies(aaa):

@@ -26,11 +26,22 @@ def test_a_perfect_score_is_still_uncertain():
     assert interval([True] * 30, range(30)) == pytest.approx((0.92, 1), abs=0.01)
 
 
-def test_copies_of_a_row_add_no_certainty():
-    hits = np.arange(100) < 40
-    assert interval(hits.repeat(9), np.arange(100).repeat(9)) == pytest.approx(
-        interval(hits, range(100)), abs=0.01
-    )
+@pytest.mark.parametrize(("count", "rows"), [(40, 100), (10, 10), (0, 5)])
+def test_copies_of_a_row_add_no_certainty(count, rows):
+    hits = np.arange(rows) < count
+    copied = interval(hits.repeat(75), np.arange(rows).repeat(75))
+    assert copied == pytest.approx(interval(hits, range(rows)), abs=0.01)
+
+
+@pytest.mark.parametrize("images", [5, 10, 30])
+def test_a_few_large_clusters_cover_the_true_rate(images):
+    random, covered = np.random.default_rng(0), 0
+    for _ in range(200):
+        # Most images are right in nearly every version, and a few in nearly none. The mean is 0.9.
+        hits = random.random((images, 75)) < random.beta(0.9, 0.1, (images, 1))
+        low, high = interval(hits.ravel(), np.arange(images).repeat(75))
+        covered += low <= 0.9 <= high
+    assert covered >= 186
 
 
 @given(st.integers(0, 3000), st.integers(1, 3000))

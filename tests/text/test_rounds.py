@@ -225,3 +225,25 @@ def test_pairs_go_through_files(toy, tmp_path):
     live = aaa.attack(data, "deepwordbug", model, **options).rows
     assert files.drop(columns="seconds").equals(live.drop(columns="seconds"))
     assert files.edited.all()
+
+
+@pytest.mark.parametrize(
+    ("form", "warning"),
+    [
+        (max, "gave the class '1' to every row"),
+        (lambda scores: min(0.99, scores[0] + 0.1), "gets most rows wrong"),
+    ],
+)
+def test_misread_answers_show_after_the_first_round(workspace, respond, form, warning):
+    flags = "--rounds", "--out", "files", "--attack", "frugal", "--no-constraints"
+    assert "Warning" not in workspace(*flags).stderr
+    respond(form=form)
+    waiting = workspace(*flags)
+    assert (waiting.exit_code, warning in waiting.stderr) == (3, True)
+
+
+def test_a_label_with_its_confidence_is_refused(workspace, respond):
+    workspace(*ROUNDS, *PWWS)
+    respond(form=lambda scores: f"{int(scores[1] > 0.5)}\t{max(scores)}")
+    refused = workspace(*ROUNDS, *PWWS)
+    assert (refused.exit_code, "a label and a confidence" in refused.stderr) == (2, True), refused.stderr
