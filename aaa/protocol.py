@@ -82,7 +82,7 @@ class Goal(NamedTuple):
         )
         lead = log((own + _TINY) / (rival + _TINY))
         score, margin = (1 - own, -lead) if target is None else (own, lead)
-        # This runs for every query, and a named tuple's own constructor would take a third of its time.
+        # This runs for every query, and a named tuple's own constructor is nearly twice as slow.
         return tuple.__new__(Verdict, (fooled and (not wanted or margin >= wanted), score, margin, label))
 
 

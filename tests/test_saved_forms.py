@@ -82,7 +82,9 @@ def test_a_prompt_is_matched_with_curled_quotes():
     assert match_rows(table, asked) == [[asked[0]], [asked[2]]]
 
 
-@pytest.mark.parametrize(("names", "classes"), [("1\t0", ()), ("dog\tcat", ("cat", "dog"))])
+@pytest.mark.parametrize(
+    ("names", "classes"), [("1\t0", ()), ("dog\tcat", ("cat", "dog")), ("Dog\tCat", ("cat", "dog"))]
+)
 def test_scores_follow_their_columns_names(saved, tmp_path, names, classes):
     folder = shutil.copytree(Path(__file__).with_name("stored") / "images", tmp_path / "images")
     files = ["0-clean-0.png", "0-Contrast-3.png", "1-clean-0.png", "1-Contrast-3.png"]

@@ -18,7 +18,6 @@ from aaa.files.labelled import Layout, read_labelled
 from aaa.files.locking import holding
 from aaa.files.text import PathLike
 from aaa.models.options import ModelOptions
-from aaa.report.saving import RESULT_FILES
 
 JOURNAL = "answers.journal"
 FORMAT, FORMAT_VERSION = "aaa-answers", 1
@@ -84,8 +83,7 @@ def answer(
         files = {sets.file_name(name): _lines(rows, found[name]) for name, rows in asked.items()}
         if known:
             files[manifest.NAME] = json_pieces(manifest.to_manifest(known))
-        stale = [folder / name for name in RESULT_FILES] if old else []
-        replace_files(folder, files, remove=[*old, *stale, folder / manifest.NAME])
+        replace_files(folder, files, remove=[*old, folder / manifest.NAME])
         journal.clear()
     return found
 

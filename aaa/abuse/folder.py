@@ -1,41 +1,59 @@
 """Writing a challenge folder without leaving old files in it, or destroying the user's predictions."""
 
+import hashlib
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from aaa.abuse import manifest, sets
 from aaa.abuse.challenges import Challenges
+from aaa.abuse.results import FORMAT
 from aaa.abuse.word_filter import listing
 from aaa.errors import InputError, some
 from aaa.files.atomic import json_pieces, replace_files
 from aaa.files.labelled import tsv_lines
 from aaa.files.text import file_sha256
-from aaa.report.saving import RESULT_FILES
+from aaa.report.saving import check_results
 from aaa.text.attacks import ATTACKS
 
 CUE_WORDS, TRAINING_PART = "cue_words.txt", "training_part.jsonl"
+_PART_HASH = "training_part_sha256"
 
 
 def write_challenges(challenges: Challenges, folder: Path, *, force: bool = False) -> None:
-    old = check_replaceable(folder, force=force)
+    old, stored = check_replaceable(folder, force=force), manifest.to_manifest(challenges)
+    part = challenges.training_part
+    old += check_training_part(folder, splits=part is not None, force=force)
     files = {
         sets.file_name(name): tsv_lines(rows.texts, rows.labels) for name, rows in challenges.sets.items()
     }
     if challenges.cue_words:
         files[CUE_WORDS] = listing(challenges.cue_words)
-    if part := challenges.training_part:
+    if part:
         rows = zip(part.rows, part.posts, part.labels, strict=True)
-        files[TRAINING_PART] = (
-            json.dumps({"row": row, "post": post, "label": label}) + "\n" for row, post, label in rows
+        text = "".join(json.dumps({"row": n, "post": post, "label": label}) + "\n" for n, post, label in rows)
+        files[TRAINING_PART], stored[_PART_HASH] = [text], hashlib.sha256(text.encode()).hexdigest()
+    files[manifest.NAME] = json_pieces(stored)
+    replace_files(folder, files, remove=old)
+
+
+def check_training_part(folder: Path, *, splits: bool, force: bool) -> list[Path]:
+    """An earlier split's training part, which must not outlive its challenges. The user's own stays."""
+    if not (path := folder / TRAINING_PART).is_file():
+        return []
+    with suppress(InputError):
+        if manifest.read_json(folder / manifest.NAME).get(_PART_HASH) == file_sha256(path):
+            return [path]
+    if splits and not force:
+        raise InputError(
+            f"{path}: is not as gen wrote it, and would be overwritten. Move it, or pass --force."
         )
-    files[manifest.NAME] = json_pieces(manifest.to_manifest(challenges))
-    results = [folder / name for name in RESULT_FILES] if old else []
-    replace_files(folder, files, remove=[*old, *results])
+    return []
 
 
 def check_replaceable(folder: Path, *, force: bool = False, also: Iterable[str] = ()) -> list[Path]:
-    """The folder's challenge files, provided that the user has added nothing to them.
+    """The folder's challenge files and their results, provided that the user has added nothing to them.
 
     `also` names further sets that are about to be written.
     """
@@ -47,7 +65,10 @@ def check_replaceable(folder: Path, *, force: bool = False, also: Iterable[str] 
             "This run would destroy them. Move those files, choose another folder with --out, or "
             "pass --force to overwrite them."
         )
-    return list(old)
+    stale = []
+    with suppress(InputError):  # Any other run's results are not made stale, and stay.
+        stale = check_results(folder, FORMAT) if old else []
+    return [*old, *stale]
 
 
 def _old_files(folder: Path, also: Iterable[str], *, force: bool) -> dict[Path, str | None]:

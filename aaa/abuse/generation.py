@@ -16,6 +16,8 @@ from aaa.abuse.hatecheck import read_hatecheck
 from aaa.abuse.quoting import TEMPLATES, read_templates
 from aaa.abuse.sets import HATECHECK
 from aaa.abuse.word_filter import check_lists, make_filter
+from aaa.errors import InputError
+from aaa.files.formats import is_path
 from aaa.files.labelled import Layout, LayoutOptions, tsv_sha256
 from aaa.files.locking import holding
 from aaa.files.text import PathLike
@@ -51,6 +53,8 @@ def generate(
     # Whatever can be refused quickly comes before the slow part.
     if out is not None and not force:
         check_replaceable(Path(out))
+    if out is not None and is_path(train) and Path(train).resolve() == Path(out, TRAINING_PART).resolve():
+        raise InputError(f"{train}: would be replaced by this run. Choose another folder with --out.")
     published = word_filter == "published"
     words = make_filter(word_filter, lexicon, exclude_words)
     sentences, warnings = read_templates(Path(templates or TEMPLATES), skip_slotless=published)

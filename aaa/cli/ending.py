@@ -42,9 +42,5 @@ def end_attack(
     wrote(folder, *own, "rows.jsonl")
     if any(each.statuses["error"] for each in (results, *parts)):
         raise click.exceptions.Exit(1)
-    accuracy = results.accuracy_under_attack
-    if accuracy and results.tally.totals["edited"]:
-        check_gate({"the accuracy under attack": accuracy.value}, fail_under)
-    elif fail_under:
-        note("Failed: the attack was no test of the model, so --fail-under is not met.")
-        raise click.exceptions.Exit(BELOW_GATE)
+    proven = 0 if results.accuracy_under_attack is None else results.proven_accuracy
+    check_gate({"the accuracy under attack, counting only rows that stood a real test,": proven}, fail_under)

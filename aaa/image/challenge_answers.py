@@ -66,6 +66,8 @@ def read_answers(
         if table.names and not is_numbered_header(table.names)
         else []
     )
+    spellings = {name.casefold(): name for name in options.classes or labels}
+    names = [name if name in spellings.values() else spellings.get(name.casefold(), name) for name in names]
     is_named = len(set(names)) == len(names) > 1 and (
         set(names) >= set(labels) or set(names) == set(options.classes)
     )

@@ -139,7 +139,7 @@ def _on_tokens(name: str, session: Any, path: Path, options: ModelOptions) -> Ba
         config = pretrained.load(name, str(folder), "AutoConfig")
         can_pad = can_pad and tokens.pads_alike(config, tokenizer)
         traits = tokens.config_traits(name, config, options)
-        longest = getattr(config, "max_position_embeddings", None)
+        longest = max(0, getattr(config, "max_position_embeddings", None) or 0)  # XLNet's -1 is no limit
     if width and ("attention_mask" not in inputs or tokenizer.pad_token_id is None):
         raise InputError(
             f"{name}: takes exactly {width} tokens, but has no attention_mask or no padding token. "
@@ -151,7 +151,8 @@ def _on_tokens(name: str, session: Any, path: Path, options: ModelOptions) -> Ba
         blank = np.zeros_like(batch["input_ids"])  # some tokenizers give no token_type_ids
         feed = {key: batch.get(key, blank).astype(element_type(item)) for key, item in inputs.items()}
         if width:
-            room, fill = ((0, 0), (0, width - blank.shape[1])), {"input_ids": tokenizer.pad_token_id}
+            ends = (0, width - blank.shape[1])[:: -1 if tokenizer.padding_side == "left" else 1]
+            room, fill = ((0, 0), ends), {"input_ids": tokenizer.pad_token_id}
             feed = {key: np.pad(each, room, constant_values=fill.get(key, 0)) for key, each in feed.items()}
         return reader.run(feed)
 

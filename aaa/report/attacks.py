@@ -20,7 +20,7 @@ EXAMPLES = 30
 
 _STATUSES = ("fooled", "resisted", "budget", "skipped", "error", "pending")
 # So many rows of one label must resist before it hints at a model that is stuck on that label.
-_TELLING_ROWS = 10
+_TELLING_ROWS = 5
 _BUDGETS = [digit * 10**power for power in range(9) for digit in (1, 2, 5)]
 
 
@@ -39,6 +39,8 @@ class Tally:
     examples: list[Record] = field(default_factory=list)
     first_error: str = ""
     misclassified: int = 0
+    # Rows that were not fooled, but on which the search tried no edit, or had no scores to follow.
+    untested: int = 0
 
     def count(self, records: Iterable[Record]) -> Iterator[Record]:
         """Passes the records on, adding each up."""
@@ -58,15 +60,26 @@ class Tally:
                 for name, value in record["metrics"].items():
                     self.metrics[name] += value
                 self.examples += [record] * (len(self.examples) < EXAMPLES)
+            if status in ("resisted", "budget"):
+                self.untested += record["flat"] or not record["edited"]
             if status == "error" and not self.first_error:
                 self.first_error = f"row {record['row']}: {record['reason']}"
             self.misclassified += status == "skipped" and "misclassified" in record["reason"]
             yield record
 
+    @property
+    def stuck(self) -> bool:
+        """The model gave one class to every row, and no edit changed that."""
+        telling = len(self.labels) > 1 or self.totals["edited"] >= _TELLING_ROWS
+        return len(self.predictions) == 1 and telling and not self.fooled
+
+    @property
+    def of_the_target(self) -> int:
+        return self.statuses["skipped"] - self.misclassified
+
     def doubts(self) -> Iterator[str]:
         """Signs that the model's answers do not mean what they are taken to."""
-        telling = len(self.labels) > 1 or self.attacked.total() >= _TELLING_ROWS
-        if len(self.predictions) == 1 and telling and not self.fooled:
+        if self.stuck:
             yield (
                 f"The model gave the class {excerpt(min(self.predictions))} to every row, and none was "
                 "fooled. Check that it gives a score for each class in a fixed order, and not its confidence "
@@ -118,6 +131,13 @@ class AttackReport:
         """Of all rows, had there been only this many successes. A row with an error counts as wrong."""
         rows = self.tally.statuses.total()
         return share(rows - successes - self.statuses["error"] - self.tally.misclassified, rows)
+
+    @property
+    def proven_accuracy(self) -> float:
+        """Of the rows that could be attacked, those that stood a real test. A gate reads no warnings."""
+        tally = self.tally
+        held = self.attacked - self.statuses["fooled"] - tally.untested
+        return 0 if tally.stuck or not held else held / (tally.statuses.total() - tally.of_the_target)
 
     @property
     def queries(self) -> float | None:
@@ -219,6 +239,11 @@ class AttackReport:
             yield (
                 f"{counted(statuses['budget'], 'row')} ran out of queries or time. "
                 "A higher limit may fool the model on them."
+            )
+        if tally.of_the_target > tally.statuses.total() / 5:
+            yield (
+                f"{counted(tally.of_the_target, 'row')} of the target class cannot be attacked, and raise "
+                "the accuracy under attack. Quote the success rate."
             )
         yield from tally.doubts()
 

@@ -11,15 +11,15 @@ from aaa.report.visible import visible
 
 RESULT_FILES = ("report.html", "report.json", "results.tsv")
 
-_COMMANDS = {
-    "aaa-report": "eval",
-    "aaa-comparison": "compare",
-    "aaa-attack": "attack",
-    "aaa-image-attack": "attack",
-    "aaa-fuzz": "fuzz",
-    "aaa-image-scores": "images eval",
-    "aaa-redteam": "redteam eval",
-    "aaa-redteam-judge": "redteam check-judge",
+_RUNS = {
+    "aaa-report": "`aaa eval`",
+    "aaa-comparison": "a comparison",
+    "aaa-attack": "a text attack",
+    "aaa-image-attack": "an image attack",
+    "aaa-fuzz": "`aaa fuzz`",
+    "aaa-image-scores": "`aaa images eval`",
+    "aaa-redteam": "a safety benchmark",
+    "aaa-redteam-judge": "a judge's check",
 }
 
 
@@ -43,7 +43,7 @@ def check_results(folder: Path, kind: str) -> list[Path]:
     ours = re.search(rb'"format": "(aaa-[\w-]+)', starts.get(folder / "report.json", b""))
     if ours and (found := ours[1].decode()) != kind:
         raise InputError(
-            f"{folder}: holds the results of `aaa {_COMMANDS.get(found, found)}`, which would be lost. "
+            f"{folder}: holds the results of {_RUNS.get(found, found)}, which would be lost. "
             "Check the command, or choose another folder with --out."
         )
     if not ours:

@@ -169,7 +169,7 @@ class TestFolder:
     def test_a_new_run_leaves_no_older_file(self, corpus, tmp_path):
         aaa.generate(*corpus, out=tmp_path)
         for name in ("results.tsv", "attack_data_of_my_own.tsv"):
-            (tmp_path / name).write_text("a\t1\n")
+            (tmp_path / name).write_text("f1_o\t1\n")
         aaa.generate(*corpus, out=tmp_path, attacks="none")
         others = {"cue_words.txt", "manifest.json", "attack_data_of_my_own.tsv"}
         assert {path.name for path in tmp_path.iterdir()} == {f"{name}.tsv" for name in sets.CORE} | others

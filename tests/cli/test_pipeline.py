@@ -204,6 +204,23 @@ def test_a_split_leaves_the_rows_to_train_on(cli):
     assert all(f"{each['post']}\t{each['label']}" == lines[each["row"]] for each in rest)
 
 
+def test_a_training_part_is_never_stale_or_lost(cli):
+    part, plain = Path("split/training_part.jsonl"), ("--attack", "none", "--out", "split")
+    split = ("gen", "--train", "train.tsv", "--test-size", 0.25, *plain)
+    assert [cli(*split).exit_code, cli(*split).exit_code] == [0, 0]
+    assert cli("gen", "--train", part, "--test-size", 0.25, *plain).exit_code == 2
+    assert (cli(*GEN, *plain).exit_code, part.exists()) == (0, False)
+    part.write_text("mine")
+    assert (cli(*split).exit_code, cli(*GEN, *plain).exit_code, part.read_text()) == (2, 0, "mine")
+
+
+def test_gen_keeps_an_attacks_results(cli):
+    cli(*GEN, "--attack", "none")
+    aaa.attack("input/test.tsv", "viper", lambda texts: [0.9] * len(texts), limit=2, out=ASKED)
+    assert cli(*GEN, "--attack", "none", "--force").exit_code == 0
+    assert report(ASKED)["attack"] == "viper"
+
+
 def test_eval_takes_its_folder_as_the_other_commands_do(cli, answered):
     assert cli("eval", answered).stdout == cli("eval", "--answers", answered).stdout != ""
     assert cli("eval", answered, "--answers", answered).exit_code == 2

@@ -1,5 +1,6 @@
 """The shapes, types and outputs that exporters give a graph."""
 
+import json
 import shutil
 
 import numpy as np
@@ -91,3 +92,13 @@ def test_a_fixed_number_of_tokens_and_a_mask_of_floats(tiny_bert, tmp_path, shap
     path = save(tmp_path, [node("Identity", ["attention_mask"], ["logits"])], inputs, ["logits"])
     masks = load_onnx("m", path, ModelOptions()).predict(["a film " * 9, "film", "a film"])
     assert masks == [[1] * 6, [1, 1, 1, 0, 0, 0], [1, 1, 1, 1, 0, 0]]
+
+
+def test_fixed_tokens_are_padded_on_the_tokenizers_side(tiny_bert, tmp_path):
+    shutil.copytree(tiny_bert, tmp_path, dirs_exist_ok=True)
+    for name, change in (("tokenizer_", {"padding_side": "left"}), ("", {"max_position_embeddings": -1})):
+        config = tmp_path / f"{name}config.json"
+        config.write_text(json.dumps(json.loads(config.read_text()) | change))
+    inputs = [("input_ids", TensorProto.INT32, [1, 5]), ("attention_mask", TensorProto.FLOAT, [1, 5])]
+    path = save(tmp_path, [node("Identity", ["attention_mask"], ["logits"])], inputs, ["logits"])
+    assert load_onnx("m", path, ModelOptions()).predict(["film"]) == [[0, 0, 1, 1, 1]]

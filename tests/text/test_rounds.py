@@ -228,18 +228,18 @@ def test_pairs_go_through_files(toy, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("form", "warning"),
+    ("form", "code", "warning"),
     [
-        (max, "gave the class '1' to every row"),
-        (lambda scores: min(0.99, scores[0] + 0.1), "gets most rows wrong"),
+        (max, 3, "gave the class '1' to every row"),
+        (lambda scores: min(0.99, scores[0] + 0.1), 0, "gets most rows wrong"),
     ],
 )
-def test_misread_answers_show_after_the_first_round(workspace, respond, form, warning):
+def test_misread_answers_show_after_the_first_round(workspace, respond, form, code, warning):
     flags = "--rounds", "--out", "files", "--attack", "frugal", "--no-constraints"
     assert "Warning" not in workspace(*flags).stderr
     respond(form=form)
-    waiting = workspace(*flags)
-    assert (waiting.exit_code, warning in waiting.stderr) == (3, True)
+    second = workspace(*flags)
+    assert (second.exit_code, warning in second.stderr) == (code, True)
 
 
 def test_a_label_with_its_confidence_is_refused(workspace, respond):

@@ -24,7 +24,23 @@ def test_the_gate_is_on_the_accuracy_under_attack(workspace):
 
 def test_an_attack_without_an_edit_fails_the_gate(workspace):
     failed = workspace(*ATTACK, "--budget", 1, "--fail-under", 1)
-    assert (failed.exit_code, "no test of the model" in failed.stderr) == (4, True)
+    assert (failed.exit_code, "a real test, is 0.00" in failed.stderr) == (4, True)
+
+
+def test_only_a_real_test_proves_accuracy(toy, reviews):
+    def figures(model, **options):
+        results = aaa.attack(reviews, "deepwordbug", model, **options)
+        return results.accuracy_under_attack.value, results.proven_accuracy
+
+    shown, proven = figures(toy, max_words=1)
+    assert shown == proven > 0
+    shown, proven = figures(lambda texts: list(map(max, toy(texts))))
+    assert (shown, proven) == (0.5, 0)
+    # It knows each row by its number, which no edit touches, so its scores are flat.
+    shown, proven = figures(lambda texts: [0.9 if int(text[-1]) % 2 else 0.1 for text in texts])
+    assert shown > 0.9 > proven
+    shown, proven = figures(toy, target=1)
+    assert shown > 0.4 > proven
 
 
 def test_the_report_names_the_model_and_the_data(workspace, tmp_path):
