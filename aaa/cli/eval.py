@@ -1,5 +1,7 @@
 """aaa eval"""
 
+import atexit
+import gc
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -40,6 +42,9 @@ def command(
     out = out or answers
     name = given["dataset_name"]
     given |= {"metrics": given.pop("metric"), "helpers": given.pop("helper")}
+    # Python's last sweep for cycles takes a tenth of our time. A user's metric may need it to flush a file.
+    if not given["metrics"]:
+        atexit.register(gc.freeze)
     with held(out):
         remove_results(out, FORMAT)  # choosing the manifest can fail too
         results = evaluate(answers, choose_challenges([answers], given), out=out, dataset_name=name, **given)
