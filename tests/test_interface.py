@@ -52,7 +52,8 @@ def python_names():
             ("Judge", "Model")
         ):
             for key, value in (members | {"__init__": thing.__init__}).items():
-                if inspect.isfunction(value):
+                # What an enum inherits differs between versions of Python.
+                if inspect.isfunction(value) and value.__module__ != "enum":
                     yield f"{name}.{key}", list(parameters(value))
 
 

@@ -212,7 +212,7 @@ def test_damage_gives_a_result_or_a_message(folder, name):
         ("images.npz", b"PK\1\2-\3-\0\0\0", b"PK\1\2-\3-\0\1\0", "encrypted"),
         ("posts.parquet", b"text", b"t\xffxt", "not a readable Parquet file"),
         ("config.json", b"[10]", b"[10,]", r"line 1: is not valid JSON \(.* at '.*}}"),
-        ("config.json", b"10", b"[" * 5000, "nested too deeply"),
+        ("config.json", b"10", b"[" * 500_000, "nested too deeply"),
         ("manifest-1.json", b'"seed": 0', b'"seed": ' + b"9" * 5000, "damaged .* digits"),
         ("images/manifest.json", b'"clean", 0]', b'"CLEAN", 0]', "damaged"),
         ("images/manifest.json", b'"0", "Contrast"', b'"1", "Contrast"', "damaged"),
