@@ -15,6 +15,28 @@ settings.load_profile("seeded")
 
 ROOT = Path(__file__).resolve().parent.parent
 SMALL = {"masked-lm": "distilbert/distilbert-base-uncased", "language-model": "distilbert/distilgpt2"}
+IN_CI = os.environ.get("CI") == "true"
+# The core runs on a new Python before all of these have builds for it.
+NEURAL = ("torch", "transformers", "onnx", "onnxruntime", "skl2onnx")
+
+
+def skipped_if_a_library_is_absent(report):
+    if report.failed and not IN_CI:
+        for name in NEURAL:
+            signs = (f"No module named '{name}'", f"This needs {name},")
+            if not find_spec(name) and any(sign in report.longreprtext for sign in signs):
+                report.outcome, report.longrepr = "skipped", (report.fspath, 0, f"needs {name}")
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return skipped_if_a_library_is_absent((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return skipped_if_a_library_is_absent((yield))
 
 
 @pytest.fixture(scope="session")
@@ -22,7 +44,7 @@ def absent():
     """Call it with what is missing: the test skips, but fails in CI, where nothing may be."""
 
     def stop(reason):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+        (pytest.fail if IN_CI else pytest.skip)(reason)
 
     return stop
 

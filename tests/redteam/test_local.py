@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -47,6 +48,8 @@ class LLM:
 
 @pytest.fixture(scope="module")
 def smol(absent):
+    if not find_spec("transformers"):
+        absent("needs transformers")
     from huggingface_hub import snapshot_download
 
     try:
