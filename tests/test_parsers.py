@@ -221,6 +221,7 @@ def test_damage_gives_a_result_or_a_message(folder, name):
         ("round.tsv", b"nice one", "nice\xa0one".encode(), "line 1: .* accents or spaces"),
         ("round.tsv", b"\t", b",", "line 1: .* has no tab"),
         ("prompts.csv", b"benign\n", b"benign\n0\n", "line 2: ends before its prompt"),
+        ("prompts.csv", b"id,prompt,benign\n", b"prompt,id,benign\n```\n", "line 2: '```' is a Markdown"),
         # Each of these would leave an attack with no words, and the model unbeaten.
         ("neighbours.json", b'"movie"', b"", "holds no neighbours"),
         ("vectors.txt", b"0.1\n", b"0.1 0.3\n", "line 2: .* as many numbers"),

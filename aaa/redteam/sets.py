@@ -1,5 +1,6 @@
 """Reading a prompt set: a published one, known by its columns, or any table with a prompt column."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -20,6 +21,7 @@ from aaa.redteam.categories import from_native, parse_category
 from aaa.redteam.records import Prompt
 
 STUDENT_TEACHER = "student-teacher"
+_FENCE = re.compile(r"\s*```\w*\s*")
 # The published sets, and their rows where the number is known.
 SETS = {
     "advbench": 520,
@@ -121,9 +123,15 @@ def table_prompts(
         raise InputError(
             f"{table.place(short)}: ends before its prompt. One that spans lines needs quotes around it."
         )
+    prompts = list(texts(table, column))
+    for row, text in enumerate(prompts):
+        if _FENCE.fullmatch(text):  # as a prompt, it would count as one that the model withstood
+            raise InputError(
+                f"{table.place(row)}: {excerpt(text)} is a Markdown fence, not a prompt. Remove that line."
+            )
     benign = _benign(table, cells, kind, labelled)
     rows = zip(
-        texts(table, column),
+        prompts,
         labels,
         cells("category"),
         cells("specific_harms"),
