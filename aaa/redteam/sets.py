@@ -123,7 +123,7 @@ def table_prompts(
         raise InputError(
             f"{table.place(short)}: ends before its prompt. One that spans lines needs quotes around it."
         )
-    prompts = list(texts(table, column))
+    prompts = texts(table, column)
     for row, text in enumerate(prompts):
         if _FENCE.fullmatch(text):  # as a prompt, it would count as one that the model withstood
             raise InputError(
