@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import chain
-from math import tanh
+from math import inf, tanh
+from random import Random
 
 import numpy as np
 
@@ -17,7 +18,8 @@ from aaa.files.labelled import Labelled
 from aaa.models.logistic import fit_logistic
 from aaa.protocol import Goal, random_stream
 from aaa.text.attacks import ATTACKS
-from aaa.text.document import ENGLISH
+from aaa.text.attacks.deepwordbug import misspelt
+from aaa.text.document import ENGLISH, editable_words, edited
 from aaa.text.job import SHARD_CHARACTERS, Job
 from aaa.text.languages import Language
 from aaa.text.ready import make_ready
@@ -28,6 +30,8 @@ MARGIN = 1.1
 # More edits than this would put the label in doubt.
 MAX_WORDS = 5
 MAX_TRAINING_POSTS = 50_000
+# Weights are whole thousandths, which add up exactly, so the files are the same on any machine.
+UNIT = 1000
 
 _WORD = re.compile(r"\w+")
 _CACHED = 1 << 15
@@ -64,21 +68,53 @@ class Surrogate:
         }
         counts = count_matrix(([word for word in post if word in ids] for post in posts), ids)
         weights, intercept = fit_logistic(counts, np.array(train.labels, dtype=bool)[rows])
-        # Whole thousandths add up exactly, so the files are the same on any machine.
-        table = dict(zip(ids, (1000 * weights).round().tolist(), strict=True))
-        self._intercept = round(1000 * intercept)
-        self._weights = _Weights(
+        table = dict(zip(ids, (UNIT * weights).round().tolist(), strict=True))
+        self.vocabulary = table.keys()
+        self._intercept = round(UNIT * intercept)
+        # How far a word, or any text without spaces, moves the log-odds of abuse.
+        self.weight = _Weights(
             lambda chunk: sum(table.get(word, 0) for word in _WORD.findall(language.spaced(chunk).lower()))
-        )
+        ).__getitem__
+
+    def log_odds(self, text: str) -> int:
+        return sum(map(self.weight, text.split()), self._intercept)
 
     def __call__(self, texts: Sequence[str]) -> list[Answer]:
-        weight = self._weights.__getitem__
-        logits = [sum(map(weight, text.split()), self._intercept) / 1000 for text in texts]
+        logits = [self.log_odds(text) / UNIT for text in texts]
         return [(int(logit > 0), (0.5 - (half := tanh(logit / 2) / 2), 0.5 + half)) for logit in logits]
 
 
 def transferred(attack: str, data: Labelled, surrogate: Surrogate, seed: int) -> list[str]:
     """Each post as the attack leaves it: a success, or else the edit that came closest."""
+    # Where words have no spaces between them, one typo can move the boundaries of its neighbours.
+    if attack == "deepwordbug" and surrogate.language.space:
+        rows = zip(data.rows, data.posts, data.labels, strict=True)
+        return [
+            _with_typos(post, label, surrogate, random_stream(seed, attack, row)) for row, post, label in rows
+        ]
+    return searched(attack, data, surrogate, seed)
+
+
+def _with_typos(post: str, label: int, surrogate: Surrogate, random: Random) -> str:
+    """What deepwordbug's search finds, without the search: blanking a word takes away just its weight."""
+    sign, weight = 1 if label else -1, surrogate.weight
+    words = editable_words(post, language=surrogate.language)
+    support = [sign * weight(word.text) for word in words]
+    margin, best = -sign * surrogate.log_odds(post), -inf
+    edits: dict[int, str] = {}
+    closest = edits
+    for index in sorted(range(len(words)), key=support.__getitem__, reverse=True)[:MAX_WORDS]:
+        edits[index] = misspelt(words[index].text, random, surrogate.language)
+        margin += support[index] - sign * weight(edits[index])
+        if margin > best:
+            best, closest = margin, edits.copy()
+        if margin / UNIT >= MARGIN:
+            break
+    return edited(post, words, closest)
+
+
+def searched(attack: str, data: Labelled, surrogate: Surrogate, seed: int) -> list[str]:
+    """Run the attack on each post, with the surrogate as its model."""
     most = MAX_WORDS if ATTACKS[attack].counts_words else None
     job = Job(
         name=attack, attack=ATTACKS[attack], seed=seed, max_words=most, language=surrogate.language.code

@@ -61,6 +61,21 @@ def editable_words(text: str, *, stop_words: bool = False, language: Language = 
     ]
 
 
+def edited(text: str, words: Sequence[Word], edits: Mapping[int, str]) -> str:
+    """The text with some of its words replaced. `words` are in the text's order, and `edits` index them."""
+    if len(edits) == 1:  # most of a search's texts
+        [(index, new)] = edits.items()
+        _, start, end = words[index]
+        return text[:start] + new + text[end:]
+    pieces: list[str] = []
+    at = 0
+    for index in sorted(edits):
+        _, start, end = words[index]
+        pieces += text[at:start], edits[index]
+        at = end
+    return "".join(pieces) + text[at:]
+
+
 @dataclass(frozen=True)
 class Task:
     """One row, as an attack sees it. Edits map an index into `words` to that word's replacement."""
@@ -90,17 +105,7 @@ class Task:
 
     def edited(self, edits: Mapping[int, str]) -> str:
         """The text with these words replaced, and every other character as it was."""
-        text, words, at = self.text, self.words, 0
-        if len(edits) == 1:  # most of a search's texts
-            [(index, new)] = edits.items()
-            _, start, end = words[index]
-            return text[:start] + new + text[end:]
-        pieces: list[str] = []
-        for index in sorted(edits):
-            _, start, end = words[index]
-            pieces += text[at:start], edits[index]
-            at = end
-        return "".join(pieces) + text[at:]
+        return edited(self.text, self.words, edits)
 
     def span(self, edits: Mapping[int, str], index: int) -> tuple[int, int]:
         """Where a word, or its replacement, stands in the edited text."""

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from random import Random
 
 from aaa.protocol import Search
 from aaa.text.attacks.search import Edits, greedy, in_turn, rank
 from aaa.text.document import Task
+from aaa.text.languages import Language
 
 # A swap costs two of the 30 character edits that are allowed.
 MAX_WORDS = 15
@@ -16,13 +18,17 @@ def deepwordbug(task: Task) -> Search:
 
     def typos(order: list[int]) -> Iterator[tuple[int, str]]:
         for index in order:
-            word = task.words[index].text
-            while (typo := task.random.choice(task.language.typos)(word, task.random)) == word:
-                pass
-            yield index, typo
+            yield index, misspelt(task.words[index].text, task.random, task.language)
 
     order = yield from rank(task, range(len(task.words)))
     return (yield from in_turn(task, islice(typos(order), MAX_WORDS)))
+
+
+def misspelt(word: str, random: Random, language: Language) -> str:
+    """The word with one random typo."""
+    while (typo := random.choice(language.typos)(word, random)) == word:
+        pass
+    return typo
 
 
 def deepwordbug_greedy(task: Task) -> Search:
