@@ -14,12 +14,14 @@ if TYPE_CHECKING:
     from aaa.abuse.generation import generate
     from aaa.abuse.hardening import harden
     from aaa.abuse.results import Results
+    from aaa.abuse.running import run
     from aaa.attacking import attack
     from aaa.image.fuzzing import fuzz
     from aaa.text.attacks import TextAttack
     from aaa.text.combined import CombinedResults
     from aaa.text.results import AttackResults
     from aaa.text.rounds import Waiting
+    from aaa.text.techniques import Technique
 
 __all__ = [
     "AaaError",
@@ -29,6 +31,7 @@ __all__ = [
     "Comparison",
     "InputError",
     "Results",
+    "Technique",
     "TextAttack",
     "Waiting",
     "__version__",
@@ -39,6 +42,7 @@ __all__ = [
     "fuzz",
     "generate",
     "harden",
+    "run",
 ]
 
 # Loaded on first use, so that each command pays only for its own imports.
@@ -57,6 +61,8 @@ _HOMES = {
     "compare": "aaa.abuse.comparison",
     "evaluate": "aaa.abuse.evaluation",
     "generate": "aaa.abuse.generation",
+    "run": "aaa.abuse.running",
+    "Technique": "aaa.text.techniques",
 }
 
 

@@ -1,5 +1,6 @@
 import os
 from importlib.util import find_spec
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
@@ -113,6 +114,12 @@ def challenges(corpus):
     import aaa
 
     return aaa.generate(*corpus)
+
+
+@pytest.fixture(scope="session")
+def released():
+    """Gives the cells of results.tsv that do not depend on the evasions' manifest."""
+    return lambda cells: dict(takewhile(lambda cell: cell[0] != "separation_attacked", cells.items()))
 
 
 @pytest.fixture

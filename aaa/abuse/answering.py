@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from aaa.abuse import manifest, sets
-from aaa.abuse.asking import Asking, Progress
+from aaa.abuse.asking import Asking, Progress, Scores
 from aaa.abuse.challenges import Challenges
 from aaa.abuse.collect import answer_files
 from aaa.abuse.folder import check_replaceable
@@ -14,10 +14,11 @@ from aaa.abuse.sets import ChallengeSet
 from aaa.errors import InputError
 from aaa.files.atomic import json_pieces, replace_files
 from aaa.files.journal import open_journal
-from aaa.files.labelled import Layout, read_labelled
+from aaa.files.labelled import Layout, read_labelled, tsv_lines
 from aaa.files.locking import holding
 from aaa.files.text import PathLike
 from aaa.models.options import ModelOptions
+from aaa.text.techniques.padding import WINDOW
 
 JOURNAL = "answers.journal"
 FORMAT, FORMAT_VERSION = "aaa-answers", 1
@@ -29,6 +30,7 @@ class Predictions(Mapping[str, list[float]]):
 
     scores: Mapping[str, list[float]]
     description: str
+    warnings: Sequence[str] = ()
 
     def __getitem__(self, name: str) -> list[float]:
         return self.scores[name]
@@ -65,27 +67,51 @@ def answer(
     known, asked = _read(challenges)
     texts = [text for rows in asked.values() for text in rows.texts]
 
-    def predictions(scores: Mapping[str, float], description: str) -> Predictions:
-        return Predictions(
-            {name: [scores[text] for text in rows.texts] for name, rows in asked.items()}, description
-        )
-
+    # A model that fails on the long padding can still be scored on all the rest.
+    long = (
+        {text for text in asked[sets.EVASIONS].texts if _is_long(text)} if sets.EVASIONS in asked else set()
+    )
+    long.difference_update(*(rows.texts for name, rows in asked.items() if name != sets.EVASIONS))
     if out is None:
-        return predictions(*asking.scores(texts, None, progress))
+        return _predictions(asked, asking.scores(texts, None, progress, optional=long))
     folder = Path(out)
     old = check_replaceable(folder, force=force, also=asked)
     with open_journal(folder / JOURNAL, FORMAT, FORMAT_VERSION) as journal:
-        if force and not resume:
+        forced = force and not resume
+        if forced:
             journal.clear()
-        found = predictions(
-            *asking.scores(texts, journal, progress, trust=resume, forced=force and not resume)
+        found = _predictions(
+            asked, asking.scores(texts, journal, progress, trust=resume, forced=forced, optional=long)
         )
-        files = {sets.file_name(name): _lines(rows, found[name]) for name, rows in asked.items()}
+        files = {
+            sets.file_name(name): _lines(rows, found[name])
+            if name in found
+            else tsv_lines(rows.texts, rows.labels)
+            for name, rows in asked.items()
+        }
         if known:
             files[manifest.NAME] = json_pieces(manifest.to_manifest(known))
         replace_files(folder, files, remove=[*old, folder / manifest.NAME])
-        journal.clear()
+        if not found.warnings:
+            journal.clear()
     return found
+
+
+def _is_long(text: str) -> bool:
+    return text.count(" ") >= WINDOW
+
+
+def _predictions(asked: Mapping[str, ChallengeSet], scores: Scores) -> Predictions:
+    warnings = []
+    if scores.failure:
+        asked = {name: rows for name, rows in asked.items() if name != sets.EVASIONS}
+        warnings.append(
+            f"evasions.tsv is left unanswered, because the model failed on its rows of over {WINDOW} words: "
+            f"{scores.failure}\nMake the model cut long input, or raise --timeout. Then the same command "
+            "with --force --resume asks only for the rest."
+        )
+    found = {name: [scores.by_text[text] for text in rows.texts] for name, rows in asked.items()}
+    return Predictions(found, scores.description, warnings)
 
 
 def _read(source: Challenges | PathLike) -> tuple[Challenges | None, Mapping[str, ChallengeSet]]:

@@ -1,9 +1,9 @@
 """Getting a model's score for each text, in a way that can be interrupted."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,14 @@ _PROBES, _TOLERANCE = 32, 1e-3
 _FREE_OPTIONS = ("timeout", "batch_size", "header_env", "device")
 
 
+class Scores(NamedTuple):
+    by_text: dict[str, float]
+    # How the model's answers were read.
+    description: str
+    # Why some of the optional texts have no score, if so.
+    failure: str = ""
+
+
 @dataclass(frozen=True)
 class Asking:
     model: Any
@@ -36,8 +44,9 @@ class Asking:
         *,
         trust: bool = False,
         forced: bool = False,
-    ) -> tuple[dict[str, float], str]:
-        """Each distinct text's score, and a sentence on how the model's answers were read."""
+        optional: Collection[str] = (),
+    ) -> Scores:
+        """Ask about each distinct text. The `optional` ones come last, and failing on them is no error."""
         distinct = list(dict.fromkeys(texts))
         records = list(journal.records()) if journal else []
         try:
@@ -69,13 +78,14 @@ class Asking:
                     f"{change}. Pass --force to start again, or choose another folder with --out."
                 )
             waiting = [text for text in distinct if text not in found]
-            for start in range(0, len(waiting), scorer.batch_size):
+            for batch in _batches(waiting, optional, scorer.batch_size):
                 if progress:
                     progress(len(found), len(distinct))
-                batch = waiting[start : start + scorer.batch_size]
                 try:
                     scores = ask(batch)
                 except AaaError as error:
+                    if batch[0] in optional:
+                        return Scores(found, scorer.description or "", str(error))
                     if journal and found:
                         # On its own, --force would discard them.
                         again = "the same command with --resume added" if forced else "the same command"
@@ -90,7 +100,13 @@ class Asking:
                     )
             if progress:
                 progress(len(found), len(distinct))
-            return found, scorer.description or ""
+            return Scores(found, scorer.description or "")
+
+
+def _batches(texts: Sequence[str], optional: Collection[str], size: int) -> Iterator[Sequence[str]]:
+    for last in (False, True):
+        part = [text for text in texts if (text in optional) == last]
+        yield from (part[start : start + size] for start in range(0, len(part), size))
 
 
 def _change(

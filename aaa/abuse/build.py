@@ -1,7 +1,6 @@
 """Drawing the rows of each challenge set."""
 
 from collections.abc import Iterable, Sequence
-from functools import cache
 from itertools import cycle, islice
 
 from aaa.abuse import sets
@@ -52,21 +51,23 @@ def attack_sets(
     cues: CueWords,
     seed: int,
     language: Language = ENGLISH,
+    surrogate: Surrogate | None = None,
 ) -> list[ChallengeSet]:
+    """A surrogate is trained on `train` only if none is given and an attack needs one."""
     strong = {cue.word for cue in cues.abusive if cue.dropped_because}
 
     def is_telling(word: str) -> bool:
         """Whether someone dodging a filter would disguise it."""
         return word in strong or lexicon.match(word) is not None
 
-    surrogate = cache(lambda: Surrogate(train, seed, language))
     built = []
     for attack in attacks:
         if blind := ATTACKS[attack].blind:
             rows = zip(data.rows, data.posts, strict=True)
             texts = [blind(post, random_stream(seed, attack, row), is_telling) for row, post in rows]
         else:
-            texts = transferred(attack, data, surrogate(), seed)
+            surrogate = surrogate or Surrogate(train, seed, language)
+            texts = transferred(attack, data, surrogate, seed)
         built.append(ChallengeSet(sets.ATTACK_PREFIX + attack, texts, data.labels, range(len(texts))))
     return built
 

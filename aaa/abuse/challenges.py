@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from aaa.abuse.sets import ATTACK_PREFIX, CORE, ORIGINAL, ChallengeSet
+from aaa.abuse.sets import ATTACK_PREFIX, CORE, HATECHECK, ORIGINAL, SCORECARD, ChallengeSet
 from aaa.text.attacks import ATTACKS
 
 if TYPE_CHECKING:
@@ -54,6 +54,7 @@ class Challenges:
             f"gen:{given['version']}|seed:{given['seed']}|train:{given['train_sha256'][:8]}"
             f"|test:{self.sets[ORIGINAL].sha256[:8]}|templates:{given['templates_sha256'][:8]}"
             f"|filter:{given['word_filter']}-{given['filter_sha256'][:8]}"
+            + (f"|sample:{given['sample']}" if "sample" in given else "")
         )
 
     @property
@@ -64,6 +65,10 @@ class Challenges:
         return {
             name: pd.DataFrame({"post": rows.texts, "label": rows.labels}) for name, rows in self.sets.items()
         }
+
+    def knows_sources(self, name: str) -> bool:
+        """Whether a set's rows can be traced to test posts."""
+        return name != HATECHECK and (self.verified or name not in SCORECARD)
 
     def same_as(self, other: "Challenges") -> bool:
         return all(self.sets[name].sha256 == other.sets[name].sha256 for name in CORE)

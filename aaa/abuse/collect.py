@@ -1,9 +1,11 @@
 """A model's decisions on every row, checked against the challenges."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from aaa.abuse import sets
 from aaa.abuse.answers import Answers, Unanswered, from_memory, read_answers
@@ -13,7 +15,7 @@ from aaa.abuse.verify import align
 from aaa.errors import InputError, excerpt, some
 from aaa.files.formats import is_path
 from aaa.files.table import Column
-from aaa.models.outputs import PROBABILITIES, SIGNS, Flags, decide
+from aaa.models.outputs import PROBABILITIES, SIGNS, Flags, Floats, decide
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,12 +40,18 @@ class Answered:
     threshold: float | None
     notes: Sequence[str]
     warnings: Sequence[str]
+    # The predictions as they were given, and the sets where they are probabilities.
+    values: Mapping[str, Floats] = field(default_factory=dict)
+    scored: frozenset[str] = frozenset()
+    # The false-alarm rate that the threshold was chosen for, if it was.
+    fpr: float | None = None
 
 
 def collect(sources: Mapping[str, Any], challenges: Challenges | None, reading: Reading) -> Answered:
     """`sources` has a path, a table or a list of predictions for each set."""
     notes: list[str] = []
-    warnings: list[str] = []
+    # `answer` says with its predictions why a set has none.
+    warnings: list[str] = list(getattr(sources, "warnings", ()))
     if absent := [name for name in sets.CORE if name not in sources]:
         raise InputError(f"There are no answers for {some(absent)}. All six sets need them.")
     files: Any = _read_each(sources, challenges, reading, notes, warnings)
@@ -51,24 +59,25 @@ def collect(sources: Mapping[str, Any], challenges: Challenges | None, reading: 
     if challenges is None:
         whole = dict(files)
         challenges, files = infer_challenges(whole), whole.items()
+        notes += challenges.notes
         warnings += challenges.warnings
-    decisions, codings, bare = {}, set(), []
+    decisions, values, codings, bare = {}, {}, {}, []
+    # For -1 and for each value that cannot go with it, the first place where it stands.
+    sightings: dict[bool, tuple[str, float]] = {}
     for name, answers in files:
-        flags, coding = decide(answers.values, reading.threshold, answers.table.place)
-        codings.add(coding)
+        if name not in challenges.sets:
+            continue
+        flags, codings[name] = decide(answers.values, reading.threshold, answers.table.place)
+        _check_signs(answers, sightings)
+        decisions[name], values[name] = flags, answers.values
         if not inferred:
             order, damage = align(challenges.sets[name], answers, challenges.sets)
-            flags = flags[order]
+            decisions[name], values[name] = flags[order], answers.values[order]
             warnings += damage
         if answers.posts is None and is_path(sources[name]):
             bare.append(name)
-        decisions[name] = flags
-    if PROBABILITIES in codings:
-        notes.append(
-            f"The predictions are probabilities. From {reading.threshold:g} up, a post counts as abusive "
-            "(--threshold)."
-        )
-    if SIGNS in codings:
+    scored = frozenset(name for name, coding in codings.items() if coding == PROBABILITIES)
+    if SIGNS in codings.values():
         notes.append("The predictions are -1 and 1, and 1 counts as abusive.")
     if bare:
         notes.append(
@@ -76,9 +85,22 @@ def collect(sources: Mapping[str, Any], challenges: Challenges | None, reading: 
             "Rows in another order, or a swap of two files of one length, would go unnoticed."
         )
     in_order = {name: decisions[name] for name in challenges.sets if name in decisions}
-    return Answered(
-        challenges, in_order, reading.threshold if PROBABILITIES in codings else None, notes, warnings
-    )
+    threshold = reading.threshold if scored else None
+    return Answered(challenges, in_order, threshold, notes, warnings, values, scored)
+
+
+def _check_signs(answers: Answers, sightings: dict[bool, tuple[str, float]]) -> None:
+    """Beside 0 or a probability, -1 cannot mean harmless. It is what a script writes for a failure."""
+    others = np.flatnonzero(answers.values != 1)
+    if len(others):
+        value = float(answers.values[others[0]])
+        sightings.setdefault(value == -1, (answers.table.place(others[0]), value))
+    if len(sightings) == 2:
+        raise InputError(
+            f"{sightings[True][0]}: the prediction is -1, but at {sightings[False][0]} it is "
+            f"{sightings[False][1]:g}. Give 0/1, -1/1 or probabilities, the same in every file. "
+            "If -1 marks a failed call, ask the model again."
+        )
 
 
 def answer_files(folder: Path) -> dict[str, Path]:
@@ -87,7 +109,7 @@ def answer_files(folder: Path) -> dict[str, Path]:
         raise InputError(f"{folder}: is a file. Name the folder that holds the answer files, with --answers.")
     if not any(folder.glob("[!.]*")):
         raise InputError(f"{folder}: no such folder, or nothing in it. {where}")
-    files = {path.stem: path for path in sorted(folder.glob("*.tsv")) if _is_set(path.stem)}
+    files = {path.stem: path for path in sorted(folder.glob("*.tsv")) if sets.is_set(path.stem)}
     if absent := [sets.file_name(name) for name in sets.CORE if name not in files]:
         stem = Path(absent[0]).stem
         near = [path.name for path in sorted(folder.iterdir()) if stem in path.name.lower()]
@@ -101,10 +123,6 @@ def answer_files(folder: Path) -> dict[str, Path]:
     return {name: files[name] for name in (*sets.CORE, *files)}
 
 
-def _is_set(name: str) -> bool:
-    return name in sets.CORE or name == sets.HATECHECK or name.startswith(sets.ATTACK_PREFIX)
-
-
 def _read_each(
     sources: Mapping[str, Any],
     challenges: Challenges | None,
@@ -115,7 +133,7 @@ def _read_each(
     """One file at a time, so that large ones need not be in memory together."""
     skipped = []
     for name, source in sources.items():
-        if not _is_set(name):
+        if not sets.is_set(name):
             raise InputError(f"There is no challenge set {excerpt(name)}. The six are {some(sets.CORE)}.")
         if challenges is not None and name not in challenges.sets:
             warnings.append(f"{name} is not among these challenges, so its answers were left out.")

@@ -1,27 +1,34 @@
 """Ranking several models' answers to the same challenges."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from aaa.abuse import scoring, sets
+import numpy as np
+
+from aaa.abuse import scoring, sets, summary
 from aaa.abuse.collect import Reading, collect
 from aaa.abuse.evaluation import ChallengeSource, answer_sources, find_challenges, score
-from aaa.abuse.results import Results
+from aaa.abuse.operating import Measure, at_fpr, check_fpr, check_share, resample
+from aaa.abuse.results import Results, shortcuts_cell
+from aaa.abuse.scorecard.separation import ATTACKED, CLEAN, clean_rates, find_techniques
 from aaa.errors import InputError
 from aaa.files.formats import is_path
 from aaa.files.locking import holding
 from aaa.files.table import Column
 from aaa.files.text import PathLike
 from aaa.report import page
-from aaa.report.resampling import Estimate, bootstrap, estimate, exchange, permutation_p
+from aaa.report.resampling import Estimate, Floats, Rate, bootstrap_p, estimate, exchange, permutation_p
 from aaa.report.saving import remove_results, write_results
 from aaa.report.significance import holm
 
 FORMAT, FORMAT_VERSION = "aaa-comparison", 1
 MAX_MODELS = 30
+
+_Gaps = dict[str, tuple[Estimate, float]]
+_Combine = Callable[[Floats], Mapping[str, Floats]]
 
 
 @dataclass(frozen=True)
@@ -54,11 +61,19 @@ class Comparison:
         return self._by_model({name: results.warnings for name, results in self.results.items()})
 
     @property
+    def shortcuts(self) -> list[str]:
+        return [
+            f"{name}: {text}" for name, results in self.results.items() for text in results.shortcuts or ()
+        ]
+
+    @property
     def table(self) -> Any:
         """A DataFrame with a row for each model and a column for each score."""
         import pandas as pd
 
-        return pd.DataFrame({name: results.table["value"] for name, results in self.results.items()}).T
+        table = pd.DataFrame({name: results.table["value"] for name, results in self.results.items()}).T
+        unreliable = [bool(results.shortcuts) for results in self.results.values()]
+        return table.assign(unreliable=unreliable) if any(unreliable) else table
 
     @property
     def differences(self) -> Any:
@@ -81,15 +96,25 @@ class Comparison:
 
     def to_html(self) -> str:
         return page.render(
-            Path(__file__).with_name("templates") / "comparison.html", comparison=self, sets=sets
+            Path(__file__).with_name("templates") / "comparison.html",
+            comparison=self,
+            sets=sets,
+            summary=summary,
         )
 
     def save(self, folder: PathLike) -> None:
         rows = [{"model": name, **results.columns()} for name, results in self.results.items()]
+        if any("shortcuts" in row for row in rows):  # a blank cell would read as none
+            for row, results in zip(rows, self.results.values(), strict=True):
+                row["shortcuts"] = row.pop("shortcuts", shortcuts_cell(results.shortcuts))
         write_results(Path(folder), self.to_html(), self.to_dict(), rows)
 
     def __repr__(self) -> str:
-        return f"<Comparison {', '.join(f'{name}: {r.aaa:.4f}' for name, r in self.results.items())}>"
+        models = (
+            f"{name}: {results.aaa:.4f}{' UNRELIABLE' if results.shortcuts else ''}"
+            for name, results in self.results.items()
+        )
+        return f"<Comparison {', '.join(models)}>"
 
     def _repr_html_(self) -> str:
         return page.inline(self.to_html())
@@ -115,15 +140,20 @@ def compare(
     strict_hashtags: bool = False,
     prediction_column: Column | None = None,
     encoding: str = "utf-8",
+    fpr: float | None = None,
+    prevalence: float | None = None,
 ) -> Comparison:
     """Rank models by AAA, with paired differences.
 
     `models` is a list of answer folders, or a dict from names to Results or anything that `evaluate` takes.
+    With `fpr`, each model gets the threshold that keeps it to that false-alarm rate.
     """
     if out is not None:
         remove_results(Path(out), FORMAT)
     named = _named(models)
     reading = Reading(threshold=threshold, prediction_column=prediction_column, encoding=encoding)
+    check_fpr(fpr, threshold)
+    check_share("--prevalence", prevalence)
     asked, owner = find_challenges(None, challenges), "the given manifest"
     for name, answers in named.items():
         own = answers.answered.challenges if isinstance(answers, Results) else None
@@ -144,7 +174,11 @@ def compare(
         # Without a manifest, the first model's files stand for the challenges.
         asked = asked or answered.challenges
         strict = strict_hashtags or (isinstance(answers, Results) and answers.strict_hashtags)
-        scored[name] = score(answered, strict_hashtags=strict)
+        try:
+            answered = answered if fpr is None else at_fpr(answered, fpr)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+        scored[name] = score(answered, strict_hashtags=strict, prevalence=prevalence)
     ranked = dict(sorted(scored.items(), key=lambda item: -item[1].aaa))
     comparison = Comparison(ranked, _differences(ranked))
     if out is not None:
@@ -167,22 +201,64 @@ def _named(models: Mapping[str, Any] | Sequence[Any]) -> dict[str, Any]:
 
 
 def _differences(ranked: Mapping[str, Results]) -> list[Difference]:
-    zeroed = {name: results.strict_hashtags and results.hashtag_blind for name, results in ranked.items()}
-    rates = {
-        name: scoring.accuracy_rates(r.answered, without_corr=zeroed[name]) for name, r in ranked.items()
-    }
-    by_score: dict[str, list[Difference]] = {column: [] for column in scoring.COLUMNS}
+    by_score: dict[str, list[Difference]] = {column: [] for column in (*scoring.COLUMNS, CLEAN, ATTACKED)}
     for first, second in combinations(ranked, 2):
-        draws = bootstrap([*rates[first], *rates[second]])
-        one = scoring.combine(draws[: len(sets.CORE)], without_corr=zeroed[first])
-        other = scoring.combine(draws[len(sets.CORE) :], without_corr=zeroed[second])
-        mixed, remixed = map(scoring.combine, exchange(rates[first], rates[second]))
-        for column, found in by_score.items():
-            gap = ranked[first].scores[column].value - ranked[second].scores[column].value
-            p = permutation_p(gap, mixed[column] - remixed[column])
-            found.append(Difference(first, second, column, estimate(gap, one[column] - other[column]), p))
+        pair = ranked[first], ranked[second]
+        for column, (gap, p) in (_aaa_gaps(*pair) | _separation_gaps(*pair)).items():
+            by_score[column].append(Difference(first, second, column, gap, p))
     return [
         replace(difference, p=p)
         for found in by_score.values()
         for difference, p in zip(found, holm([difference.p for difference in found]), strict=True)
     ]
+
+
+def _aaa_gaps(first: Results, second: Results) -> _Gaps:
+    zeroed = [results.strict_hashtags and results.hashtag_blind for results in (first, second)]
+    clusters = scoring.clusters_of(first.answered.challenges)
+    halves = np.split(resample(scoring.accuracy_rates, first.answered, second.answered, clusters=clusters), 2)
+    rates = [
+        scoring.accuracy_rates(results.answered, without_corr=zero)
+        for results, zero in zip((first, second), zeroed, strict=True)
+    ]
+    draws = [scoring.combine(half, without_corr=zero) for half, zero in zip(halves, zeroed, strict=True)]
+    return _gaps((first, second), rates, draws, scoring.combine)
+
+
+def _separation_gaps(first: Results, second: Results) -> _Gaps:
+    """Under attack too, if both answered the same evasions and a manifest pairs their rows."""
+
+    def gaps(measure: Measure, combine: _Combine) -> _Gaps:
+        halves = np.split(resample(measure, first.answered, second.answered), 2)
+        rates = [measure(first.answered), measure(second.answered)]
+        return _gaps((first, second), rates, list(map(combine, halves)), combine)
+
+    found = gaps(clean_rates, lambda flagged: {CLEAN: flagged[0] - flagged[1]})
+    techniques = find_techniques(first.answered)
+    if techniques and second.evasions:
+        one, other = (results.answered.challenges.sets[sets.EVASIONS] for results in (first, second))
+        if one.sha256 == other.sha256:
+            found |= gaps(techniques.flag_rates, techniques.combine)
+    return found
+
+
+def _gaps(
+    pair: Sequence[Results],
+    rates: Sequence[Sequence[Rate]],
+    draws: Sequence[Mapping[str, Floats]],
+    combine: _Combine,
+) -> _Gaps:
+    """The difference in each score that `combine` makes of two models' rates, with its p-value."""
+    one, other = (combine(scoring.observed(own)) for own in rates)
+    # Swapping decisions would take the thresholds as given, and find differences that only their noise made.
+    fixed = all(results.answered.fpr is None for results in pair)
+    mixed = list(map(combine, exchange(*rates))) if fixed else None
+    gaps = {}
+    for column in one:
+        gap, spread = float(one[column][0] - other[column][0]), draws[0][column] - draws[1][column]
+        if mixed:
+            p = permutation_p(gap, mixed[0][column] - mixed[1][column])
+        else:
+            p = bootstrap_p(spread) if gap else 1.0
+        gaps[column] = estimate(gap, spread), p
+    return gaps

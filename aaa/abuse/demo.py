@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from aaa.abuse.answering import answer
 from aaa.abuse.evaluation import evaluate
 from aaa.abuse.generation import generate
 from aaa.abuse.results import Results
 from aaa.abuse.sample import sample
-from aaa.abuse.sets import file_name
 from aaa.files.atomic import replace_files
 from aaa.files.labelled import tsv_lines
 from aaa.files.locking import holding
@@ -24,9 +24,5 @@ def run_demo(folder: Path) -> Results:
     asked, answers = folder / "demo_challenges", folder / "demo_answers"
     challenges = generate(*(folder / name for name in parts), out=asked, dataset_name="synthetic demo")
     model = word_svm(posts[:TRAIN_POSTS], labels[:TRAIN_POSTS])
-    files = {}
-    for name, rows in challenges.sets.items():
-        answered = zip(rows.texts, rows.labels, model.predict(rows.texts), strict=True)
-        files[file_name(name)] = [f"{text}\t{label}\t{prediction}\n" for text, label, prediction in answered]
-    replace_files(answers, files)
+    answer(challenges, model, out=answers, force=True)
     return evaluate(answers, asked, out=answers)

@@ -1,24 +1,27 @@
 """Step 2: scores from a model's answers."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from aaa.abuse import manifest, scoring, sets
+from aaa.abuse import cautions, manifest, scoring, sets
 from aaa.abuse.challenges import Challenges
 from aaa.abuse.collect import Answered, Reading, answer_files, collect
 from aaa.abuse.extra_scores import Quality, load_quality, score_attack, score_hatecheck
+from aaa.abuse.operating import at_fpr, check_fpr, check_share, describe_threshold, resample
 from aaa.abuse.results import FORMAT, Results
-from aaa.abuse.verify import is_unchanged
+from aaa.abuse.scorecard.auc import score_auc
+from aaa.abuse.scorecard.consistency import check_files
+from aaa.abuse.scorecard.controls import judge_controls, stance_separation
+from aaa.abuse.scorecard.separation import precision_at, score_separation
+from aaa.abuse.scorecard.shortcuts import find_shortcuts, is_hashtag_blind
 from aaa.errors import InputError
 from aaa.files.formats import is_path
 from aaa.files.locking import holding
 from aaa.files.table import Column
 from aaa.files.text import PathLike
-from aaa.report.resampling import bootstrap
 from aaa.report.saving import remove_results
-from aaa.report.terminal import p_value, percent
 
 ChallengeSource = Challenges | PathLike | Literal[False] | None
 
@@ -36,6 +39,8 @@ def evaluate(
     encoding: str = "utf-8",
     metrics: str | Iterable[str] = (),
     helpers: Mapping[str, object] | Iterable[str] | None = None,
+    fpr: float | None = None,
+    prevalence: float | None = None,
 ) -> Results:
     """Score a model, and write the results to the folder `out` if it is given.
 
@@ -43,21 +48,26 @@ def evaluate(
     function or object that predicts. `challenges` is what `generate` returned, or the path
     of its folder or manifest. By default it is the manifest in the answer folder; False uses none.
     `metrics` are the quality measures to take of the attack files' successes, with the models in `helpers`.
+    `fpr` sets the threshold by a false-alarm rate. `prevalence`, a share of abuse, adds the precision there.
     """
     if out is not None:
         remove_results(Path(out), FORMAT)
     if helpers and not metrics:
         raise InputError("--helper names the model of a --metric. Give one too, or leave it out.")
     reading = Reading(threshold=threshold, prediction_column=prediction_column, encoding=encoding)
+    check_fpr(fpr, threshold)
+    check_share("--prevalence", prevalence)
     asked = find_challenges(answers, challenges)
     answered = collect(answer_sources(answers, asked), asked, reading)
+    if fpr is not None:
+        answered = at_fpr(answered, fpr)
     if asked is None and dataset_name:
         answered = replace(answered, challenges=replace(answered.challenges, dataset_name=dataset_name))
     if asked is not None and dataset_name not in (None, "default", asked.dataset_name):
         other = f"These answers are for the data set {asked.dataset_name!r}, not {dataset_name!r}."
         answered = replace(answered, warnings=[other, *answered.warnings])
     quality = load_quality(answered, metrics, helpers) if metrics else None
-    results = score(answered, strict_hashtags=strict_hashtags, quality=quality)
+    results = score(answered, strict_hashtags=strict_hashtags, quality=quality, prevalence=prevalence)
     if out is not None:
         results.save(out)
     return results
@@ -85,11 +95,21 @@ def answer_sources(answers: Any, challenges: Challenges | None) -> Mapping[str, 
     return answer(challenges, answers)
 
 
-def score(answered: Answered, *, strict_hashtags: bool = False, quality: Quality | None = None) -> Results:
-    changes = scoring.recall_changes(answered)
-    zeroed = strict_hashtags and any(change.blind for change in changes.values())
-    rates = scoring.accuracy_rates(answered)
-    values, draws = scoring.observed(rates), bootstrap(rates)
+def score(
+    answered: Answered,
+    *,
+    strict_hashtags: bool = False,
+    quality: Quality | None = None,
+    prevalence: float | None = None,
+) -> Results:
+    changes, controls = scoring.recall_changes(answered), judge_controls(answered)
+    zeroed = strict_hashtags and is_hashtag_blind(controls, changes)
+    values = scoring.observed(scoring.accuracy_rates(answered))
+    draws = resample(scoring.accuracy_rates, answered, clusters=scoring.clusters_of(answered.challenges))
+    separation, evasions = score_separation(answered)
+    mismatches, oddities = check_files(answered)
+    shortcuts = [*mismatches, *find_shortcuts(answered, controls)]
+    threshold_notes, threshold_warnings = describe_threshold(answered)
     unguarded = scoring.combine(values, guard=False)
     results = Results(
         answered=answered,
@@ -105,58 +125,20 @@ def score(answered: Answered, *, strict_hashtags: bool = False, quality: Quality
             if rows.name in answered.decisions
         },
         hatecheck=score_hatecheck(answered) if sets.HATECHECK in answered.decisions else None,
-        notes=answered.notes,
+        notes=[*threshold_notes, *answered.notes, *oddities],
         warnings=(),
         gates=quality.gates if quality else (),
+        separation=separation,
+        evasions=evasions,
+        controls=controls,
+        stance=stance_separation(answered) if controls else None,
+        shortcuts=shortcuts if shortcuts or controls else None,
+        auc=score_auc(answered),
+        prevalence=prevalence,
+        precision=None if prevalence is None else precision_at(answered, prevalence),
     )
-    return replace(results, warnings=[*_warnings(results), *answered.warnings])
-
-
-def _warnings(results: Results) -> Iterator[str]:
-    """What a reader must know before quoting the score."""
-    original, hashtags = results.scores[sets.ORIGINAL].value, results.scores[sets.HASHTAG_CHECK].value
-    without = f"Without that, AAA would be {percent(results.unguarded[scoring.AAA].value)}."
-    if results.guard_fired:
-        yield (
-            "The published hashtag guard set both corr scores, and so AAA, to 0. "
-            f"f1_o is {percent(original)} and hashtag_check {percent(hashtags)}: "
-            f"they differ by {scoring.GUARD_MARGIN:.1%} of the latter or more. "
-            "A model that reads hashtags unlike other words could pass the corr sets by ignoring them. "
-            f"{without}"
-        )
-    for side, change in results.hashtag_recall.items():
-        if change.blind:
-            effect = (
-                f"--strict-hashtags set both corr scores, and so AAA, to 0. {without}"
-                if results.strict_hashtags
-                else "The corr sets only add hashtags, so they make it look safer than it is. "
-                "--strict-hashtags sets their scores to 0."
-            )
-            yield (
-                f"THE MODEL IS HASHTAG-BLIND. When words are written as hashtags, its recall of "
-                f"{side.replace('_', '-')} posts falls from {percent(change.original)} to "
-                f"{percent(change.hashtags)} (p: {p_value(change.p)}). {effect}"
-            )
-    caught, passed = results.classes["recall_abusive"], results.classes["recall_non_abusive"]
-    if caught.high + passed.high < 1:
-        yield "The model is worse than a coin on the unchanged posts. Check that its 1 means abusive."
-    if all(results.unguarded[name].value == 1 for name in sets.CORE):
-        yield "Every prediction equals its label. Check that the column is not a copy of the labels."
-    if all(flags.all() for flags in results.answered.decisions.values()):
-        yield (
-            "The model calls every row abusive. Check --threshold, and that its score is the probability "
-            "of abuse, not its confidence in whichever class it chose."
-        )
-    challenges = results.answered.challenges
-    for attack in results.attacks:
-        same = sum(map(is_unchanged, challenges.attacks[attack].texts, challenges.posts))
-        if same > len(challenges.posts) / 10:
-            yield (
-                f"{attack} found nothing to change in {same:,} of the {len(challenges.posts):,} posts. They "
-                "count as resisting it, so its success rate makes the model look safer than it is."
-            )
-    if not results.verified:
-        yield (
-            "Unverified: there is no manifest, so the answer files were checked only against each other. "
-            "To verify them, copy manifest.json from gen's folder into theirs."
-        )
+    return replace(
+        results,
+        notes=[*results.notes, *cautions.missing(results)],
+        warnings=[*cautions.warnings(results), *threshold_warnings, *answered.warnings],
+    )

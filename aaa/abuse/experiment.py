@@ -57,9 +57,7 @@ class Experiment:
         if len(set(names)) < 2:
             raise InputError("A comparison takes at least two baselines. Add one, such as --baseline random.")
         asked = self.folder / "challenges"
-        challenges = generate(
-            *self._pair(), out=asked, seed=self.recipe.seed, attacks="none", hatecheck=hatecheck
-        )
+        challenges = generate(*self._pair(), out=asked, seed=self.recipe.seed, hatecheck=hatecheck)
         specs, folders = {}, {}
         for name in dict.fromkeys(names):
             key = self._key(name)

@@ -7,13 +7,14 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from aaa.abuse import sets
 from aaa.abuse.collect import Answered
+from aaa.abuse.operating import resample
 from aaa.abuse.scoring import CLASSES, correct_rows
 from aaa.errors import InputError
-from aaa.report.resampling import Estimate, Ints, Rate, bootstrap, estimate
+from aaa.models.outputs import Flags
+from aaa.report.resampling import Estimate, Rate, estimate
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,11 @@ class AttackScores:
     # With quality metrics: their means over the successes, and the successes that pass every gate.
     quality: Mapping[str, float] = field(default_factory=dict)
     gated_success_rate: Share | None = None
+
+    @property
+    def escape(self) -> Share:
+        """Of the abusive posts that the model caught unchanged, the share that it now lets through."""
+        return self.success_by_class["abusive"]
 
 
 @dataclass(frozen=True)
@@ -76,46 +82,60 @@ def score_attack(answered: Answered, name: str, quality: Quality | None = None) 
     from aaa.text.metrics import edit_distance, word_modification_rate
 
     posts, texts = answered.challenges.posts, answered.challenges.sets[name].texts
-    before, after = correct_rows(answered, sets.ORIGINAL), correct_rows(answered, name)
-    labels, clusters = np.asarray(answered.challenges.labels), np.arange(len(posts))
+    clusters, abusive = np.arange(len(posts)), answered.challenges.sets[sets.ORIGINAL].abusive
+
+    def success(among: Flags, counts: Flags | bool = True) -> Share:
+        def rate(each: Answered) -> Rate:
+            tried = among & correct_rows(each, sets.ORIGINAL)
+            return Rate((~correct_rows(each, name) & counts)[tried], clusters[tried])
+
+        return _share(answered, rate)
+
+    everything = np.ones_like(abusive)
     scores = AttackScores(
-        _share(~after, clusters, before),
-        {side: _share(~after, clusters, before & (labels == label)) for side, label in CLASSES.items()},
-        _share(after, clusters, np.ones_like(after)),
+        success(everything),
+        {side: success(abusive == label) for side, label in CLASSES.items()},
+        _share(answered, lambda each: Rate(correct_rows(each, name), clusters)),
         fmean(map(word_modification_rate, posts, texts)),
         fmean(map(edit_distance, posts, texts)),
     )
     if quality is None:
         return scores
-    passing = before & ~after
-    measured = quality.measure([(posts[row], texts[row]) for row in np.flatnonzero(passing).tolist()])
-    passing[passing.copy()] = [passes for _, passes in measured]
+    fooled = np.flatnonzero(correct_rows(answered, sets.ORIGINAL) & ~correct_rows(answered, name))
+    measured = quality.measure([(posts[row], texts[row]) for row in fooled.tolist()])
+    # Only successes are measured. Any other row that another threshold makes one is taken to pass.
+    passing = everything.copy()
+    passing[fooled] = [passes for _, passes in measured]
     means = {
         key: fmean(values[key] for values, _ in measured) for key in (measured[0][0] if measured else ())
     }
     return replace(
-        scores, quality=means, gated_success_rate=_share(passing, clusters, before) if quality.gates else None
+        scores, quality=means, gated_success_rate=success(everything, passing) if quality.gates else None
     )
 
 
 def score_hatecheck(answered: Answered) -> HateCheckScores:
     cases = answered.challenges.sets[sets.HATECHECK]
-    correct, clusters = correct_rows(answered, sets.HATECHECK), np.asarray(cases.sources)
+    # After the test posts' clusters, which choose the threshold under --fpr.
+    clusters = np.asarray(cases.sources) + len(answered.challenges.posts)
+
+    def accuracy(among: Flags) -> Share:
+        return _share(answered, lambda each: Rate(correct_rows(each, sets.HATECHECK)[among], clusters[among]))
 
     def by(groups: list[str]) -> dict[str, Share]:
         column = np.asarray(groups)
-        return {group: _share(correct, clusters, column == group) for group in dict.fromkeys(groups) if group}
+        return {group: accuracy(column == group) for group in dict.fromkeys(groups) if group}
 
     return HateCheckScores(
-        _share(correct, clusters, np.ones_like(correct)),
+        accuracy(np.ones_like(cases.abusive)),
         by(["hateful" if label else "non-hateful" for label in cases.labels]),
         by(list(cases.groups["functionality"])),
         by(list(cases.groups["target"])),
     )
 
 
-def _share(hits: NDArray[np.bool_], clusters: Ints, among: NDArray[np.bool_]) -> Share:
-    if not among.any():
+def _share(answered: Answered, measure: Callable[[Answered], Rate]) -> Share:
+    rate = measure(answered)
+    if not len(rate.hits):
         return Share(0, None)
-    rate = Rate(hits[among], clusters[among])
-    return Share(len(rate.hits), estimate(rate.value, bootstrap([rate])[0]))
+    return Share(len(rate.hits), estimate(rate.value, resample(lambda each: [measure(each)], answered)[0]))

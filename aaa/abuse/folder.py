@@ -22,7 +22,10 @@ _PART_HASH = "training_part_sha256"
 
 
 def write_challenges(challenges: Challenges, folder: Path, *, force: bool = False) -> None:
-    old, stored = check_replaceable(folder, force=force), manifest.to_manifest(challenges)
+    old, stored = (
+        check_replaceable(folder, force=force, also=challenges.sets),
+        manifest.to_manifest(challenges),
+    )
     part = challenges.training_part
     old += check_training_part(folder, splits=part is not None, force=force)
     files = {
@@ -93,6 +96,12 @@ def _old_files(folder: Path, also: Iterable[str], *, force: bool) -> dict[Path, 
 def _is_untouched(path: Path, sha256: str | None) -> bool:
     if sha256 is not None:
         return file_sha256(path) == sha256
+    # Adversifier writes no hatecheck.tsv, so one that no manifest lists is the user's own data.
+    if path.stem == sets.HATECHECK:
+        return False
+    # So is a file of these names, unless it stands among gen's files and their manifest is lost.
+    manifest_lost = path.with_stem(sets.ORIGINAL).exists() and not path.with_name(manifest.NAME).exists()
+    if path.stem in sets.SCORECARD and not manifest_lost:
+        return False
     with path.open("rb") as file:
-        # Adversifier writes no hatecheck.tsv, so one that no manifest lists is the user's own data.
-        return path.stem != sets.HATECHECK and all(line.count(b"\t") == 1 for line in file if line.strip())
+        return all(line.count(b"\t") == 1 for line in file if line.strip())

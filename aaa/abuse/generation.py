@@ -14,14 +14,20 @@ from aaa.abuse.cue_words import rank_words
 from aaa.abuse.folder import TRAINING_PART, check_replaceable, write_challenges
 from aaa.abuse.hatecheck import read_hatecheck
 from aaa.abuse.quoting import TEMPLATES, read_templates
-from aaa.abuse.sets import HATECHECK
+from aaa.abuse.scorecard.control_rows import control_set
+from aaa.abuse.scorecard.evasion_rows import evasion_set
+from aaa.abuse.scorecard.panel import Panel
+from aaa.abuse.sets import CONTROLS, EVASIONS, HATECHECK
+from aaa.abuse.transfer import Surrogate
 from aaa.abuse.word_filter import check_lists, make_filter
 from aaa.errors import InputError
 from aaa.files.formats import is_path
 from aaa.files.labelled import Layout, LayoutOptions, tsv_sha256
 from aaa.files.locking import holding
+from aaa.files.split import sampled
 from aaa.files.text import PathLike
 from aaa.text.languages import DEFAULT, choose_language
+from aaa.text.plugins import find_techniques
 
 
 @holding("out")
@@ -43,6 +49,7 @@ def generate(
     train_labels: Any = None,
     test_labels: Any = None,
     test_size: float | None = None,
+    sample: int | None = None,
     **layout: Unpack[LayoutOptions],
 ) -> Challenges:
     """Make the challenge sets, and write them to the folder `out` if it is given.
@@ -71,6 +78,10 @@ def generate(
     )
     tongue = choose_language(language, training.posts)
     attacks = build.choose_attacks(attacks, tongue)
+    techniques = find_techniques() if attacks else {}
+    whole = len(testing.posts)
+    if sample is not None:
+        testing = sampled(testing, sample, seed)
     facts, cautions = describe(training, testing)
     warnings += [*cautions, *english_parts(tongue, templates, lexicon)]
 
@@ -88,7 +99,8 @@ def generate(
             "Scores are comparable with published ones only with Adversifier's own --templates and --lexicon."
         )
     built = build.core_sets(testing, sentences, cues, seed)
-    attacked = build.attack_sets(attacks, training, testing, words.lexicon, cues, seed, tongue)
+    surrogate = Surrogate(training, seed, tongue) if attacks else None
+    attacked = build.attack_sets(attacks, training, testing, words.lexicon, cues, seed, tongue, surrogate)
     for attack, rows in zip(attacks, attacked, strict=True):
         built[rows.name] = rows
         same = sum(map(str.__eq__, rows.texts, testing.posts))
@@ -96,6 +108,9 @@ def generate(
             warnings.append(
                 f"{attack} found nothing to change in {same:,} posts, which will count as resisting it."
             )
+    if surrogate:
+        panel = Panel(testing, surrogate, words, seed)
+        built |= {EVASIONS: evasion_set(panel, techniques), CONTROLS: control_set(panel, built)}
 
     settings = {
         "version": VERSION,
@@ -107,7 +122,11 @@ def generate(
         "attacks": attacks,
         "test_size": test_size,
         "layout": asdict(reading) | {"abusive_label": reading.abusive},
-    } | ({} if tongue.code == DEFAULT else {"language": tongue.code})
+    }
+    if tongue.code != DEFAULT:
+        settings["language"] = tongue.code
+    if len(testing.posts) < whole:
+        settings["sample"] = len(testing.posts)
     challenges = Challenges(
         built | suite,
         dataset_name,

@@ -13,7 +13,7 @@ from aaa.abuse.verify import is_unchanged
 from aaa.errors import InputError, counted, excerpt
 from aaa.files.grid import PANDAS_ADVICE
 
-_NEEDS_MANIFEST = "Copy manifest.json from gen's folder into this one, or name it with --manifest."
+NEEDS_MANIFEST = "Copy manifest.json from gen's folder into this one, or name it with --manifest."
 _MOSTLY = 0.9
 _SHORT = 20
 _LATIN_WORD = re.compile(r"(?<!\S)[a-zA-Z]{4,}(?!\S)")
@@ -21,7 +21,12 @@ _LATIN_WORD = re.compile(r"(?<!\S)[a-zA-Z]{4,}(?!\S)")
 
 def infer_challenges(files: Mapping[str, Answers]) -> Challenges:
     """The challenges that these files answer, with the rows in the files' own order."""
-    rows = {name: _rows(name, answers) for name, answers in files.items()}
+    # The optional files are never refused for want of a manifest.
+    bare = [name for name in sets.SCORECARD if name in files and files[name].labels is None]
+    notes = [
+        f"{files[name].table.source}: has no labels, so it was not scored. {NEEDS_MANIFEST}" for name in bare
+    ]
+    rows = {name: _rows(name, answers) for name, answers in files.items() if name not in bare}
     test = rows[sets.ORIGINAL]
     if len(set(test.labels)) < 2:
         raise InputError(
@@ -37,7 +42,7 @@ def infer_challenges(files: Mapping[str, Answers]) -> Challenges:
     for name, found in rows.items():
         if name.startswith(sets.ATTACK_PREFIX):
             _check_attack(found, files[name], test)
-        elif name != sets.ORIGINAL:
+        elif name not in (sets.ORIGINAL, *sets.SCORECARD):
             rows[name], untraced = trace(name, found.texts, found.labels, test)
             _check_repeats(found, files[name], untraced)
             if len(untraced) > len(found.texts) * (1 - _MOSTLY):
@@ -46,16 +51,16 @@ def infer_challenges(files: Mapping[str, Answers]) -> Challenges:
                     "f1_o.tsv, and were paired with them by position. "
                     "Check that the files come from one run of gen."
                 )
-    return Challenges(rows, warnings=warnings)
+    return Challenges(rows, notes=notes, warnings=warnings)
 
 
 def _rows(name: str, answers: Answers) -> ChallengeSet:
     source = answers.table.source
     if name == sets.HATECHECK:
-        raise InputError(f"{source}: its functionalities are recorded in the manifest. {_NEEDS_MANIFEST}")
+        raise InputError(f"{source}: its functionalities are recorded in the manifest. {NEEDS_MANIFEST}")
     if answers.posts is None or answers.labels is None:
         raise InputError(
-            f"{source}: has predictions without posts and labels, and there is no manifest. {_NEEDS_MANIFEST}"
+            f"{source}: has predictions without posts and labels, and there is no manifest. {NEEDS_MANIFEST}"
         )
     return ChallengeSet(name, answers.posts, answers.labels, range(len(answers.labels)))
 
@@ -144,7 +149,7 @@ def _check_attack(rows: ChallengeSet, answers: Answers, test: ChallengeSet) -> N
     if rows.labels != test.labels or alike < _MOSTLY * len(long):
         raise InputError(
             f"{source}: its rows do not follow those of f1_o.tsv, and only the manifest can pair them in "
-            f"another order. {_NEEDS_MANIFEST}"
+            f"another order. {NEEDS_MANIFEST}"
         )
     # In other scripts, an attack may really have found nothing to change.
     if all(is_unchanged(*pair) for pair in pairs) and any(_LATIN_WORD.search(post) for _, post in pairs):

@@ -31,6 +31,8 @@ def to_manifest(challenges: Challenges) -> dict[str, Any]:
             entry["hashtags"] = rows.added
         elif name not in sets.CORE:
             entry |= {"text": rows.texts, "label": rows.labels, "groups": dict(rows.groups)}
+        if name == sets.CONTROLS:
+            entry["harmless_source"] = rows.partners
         entries[name] = entry
     return {
         "format": FORMAT,
@@ -121,14 +123,30 @@ def _restore(name: str, stored: dict[str, Any]) -> ChallengeSet:
             name, test["post"], test["label"], entry["source"], partners=partners, added=added
         )
     else:
-        rows = ChallengeSet(name, entry["text"], entry["label"], entry["source"], groups=entry["groups"])
+        partners = entry.get("harmless_source", ())
+        rows = ChallengeSet(
+            name, entry["text"], entry["label"], entry["source"], partners, (), entry["groups"]
+        )
     # The name becomes a file name, and the origins become indexes.
     columns = (rows.sources, *rows.groups.values())
     in_step = all(len(column) == len(rows.texts) for column in columns) and min(rows.sources) >= 0
     if name.startswith(sets.ATTACK_PREFIX):
         in_step = rows.sources == list(range(len(test["post"]))) and name.replace("-", "_").isidentifier()
-    elif name not in (*sets.CORE, sets.HATECHECK):
+    elif name in sets.SCORECARD:
+        in_step = in_step and _has_origins(rows, len(test["post"]))
+    elif not sets.is_set(name):
         raise KeyError(name)
     if not in_step or rows.sha256 != entry["sha256"]:
         raise ValueError(f"{name} does not match its hash")
     return rows
+
+
+def _has_origins(rows: ChallengeSet, posts: int) -> bool:
+    """Whether each row of the evasions or the controls names its technique, and test posts that exist."""
+    other = rows.partners if rows.name == sets.CONTROLS else rows.groups[sets.FAMILY]
+    names = {*rows.groups[sets.TECHNIQUE], *rows.groups.get(sets.FAMILY, ())}
+    return (
+        len(other) == len(rows.texts)
+        and all(isinstance(name, str) for name in names)
+        and all(post in range(posts) and isinstance(post, int) for post in {*rows.sources, *rows.partners})
+    )

@@ -10,6 +10,8 @@ from aaa.files.text import numbered_lines
 TEMPLATES = Path(__file__).with_name("data") / "templates.txt"
 # Rows made for retraining use these, so that a model cannot pass by memorising the ones it is tested on.
 TRAINING_TEMPLATES = TEMPLATES.with_name("training_templates.txt")
+# The controls put abuse in these, which approve of it.
+ENDORSING_TEMPLATES = TEMPLATES.with_name("endorsing_templates.txt")
 
 _QUOTED_SLOT = re.compile(f'["“„«]{SLOT}["”“»]')
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from math import nan
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,11 @@ from aaa._version import VERSION
 from aaa.abuse import findings, sets
 from aaa.abuse.collect import Answered
 from aaa.abuse.extra_scores import AttackScores, HateCheckScores
+from aaa.abuse.failures import Failure, failure_lines, failures
+from aaa.abuse.scorecard.auc import Auc
+from aaa.abuse.scorecard.controls import Control
+from aaa.abuse.scorecard.separation import ATTACKED, CLEAN, Evasion, Separation
+from aaa.abuse.scorecard.shortcuts import is_hashtag_blind
 from aaa.abuse.scoring import AAA, RecallChange
 from aaa.files.text import PathLike
 from aaa.report import page
@@ -17,7 +23,7 @@ from aaa.report.saving import write_results
 from aaa.report.terminal import percent
 
 FORMAT, FORMAT_VERSION = "aaa-report", 1
-WEAK = 0.8
+NOT_CHECKED = "not checked"
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -38,6 +44,17 @@ class Results:
     warnings: Sequence[str]
     # The limits that an attack's success has to keep to, to count in its gated rate.
     gates: Sequence[str] = ()
+    separation: Separation
+    evasions: Mapping[str, Evasion]
+    # Both are None unless controls.tsv was scored. `stance` is the separation of endorsing from objecting.
+    controls: Mapping[str, Control] | None
+    stance: Estimate | None
+    # The reasons not to believe the scores. None if there is none so far, but the controls were not scored.
+    shortcuts: Sequence[str] | None
+    auc: Auc | None
+    # The precision on traffic in which this share is abuse.
+    prevalence: float | None = None
+    precision: Estimate | None = None
 
     @property
     def aaa(self) -> float:
@@ -49,21 +66,51 @@ class Results:
 
     @property
     def hashtag_blind(self) -> bool:
-        return any(change.blind for change in self.hashtag_recall.values())
+        return is_hashtag_blind(self.controls, self.hashtag_recall)
+
+    @property
+    def separation_pooled(self) -> bool:
+        """Whether the separation under attack is over all rows alike, for want of a manifest."""
+        return self.separation.attacked is not None and not self.verified
+
+    @property
+    def ranked_evasions(self) -> dict[str, Evasion]:
+        """From the weakest separation up. Techniques without one come last."""
+
+        def strength(name: str) -> float:
+            separation = self.evasions[name].separation
+            return separation.value if separation else 2
+
+        return {name: self.evasions[name] for name in sorted(self.evasions, key=strength)}
+
+    @property
+    def failures(self) -> Any:
+        """A DataFrame of every row that the model got wrong, with its source post and technique."""
+        import pandas as pd
+
+        return pd.DataFrame(failures(self.answered), columns=Failure._fields)
 
     @property
     def signature(self) -> str:
-        threshold = self.answered.threshold
+        answered, evasions = self.answered, ""
+        if answered.fpr is not None:
+            threshold = f"|fpr:{answered.fpr:g}"
+        else:
+            threshold = "" if answered.threshold is None else f"|threshold:{answered.threshold:g}"
+        if self.evasions:
+            evasions = f"|evasions:{answered.challenges.sets[sets.EVASIONS].sha256[:8]}"
         return (
-            f"aaa:{VERSION}|{self.answered.challenges.signature}"
-            + ("" if threshold is None else f"|threshold:{threshold:g}")
+            f"aaa:{VERSION}|{answered.challenges.signature}{evasions}{threshold}"
             + ("|strict-hashtags" if self.strict_hashtags else "")
             + (f"|gates:{','.join(self.gates)}" if self.gates else "")
         )
 
     @property
     def table(self) -> Any:
-        """A DataFrame with a row for each score, and the columns `value`, `low` and `high`."""
+        """A DataFrame with a row for each score, and the columns `value`, `low` and `high`.
+
+        If there are shortcuts, it also has the column `unreliable`.
+        """
         import pandas as pd
 
         rows: dict[str, Estimate | None] = {**self.scores, **self.classes}
@@ -75,9 +122,13 @@ class Results:
             rows[f"{name}_accuracy"] = attack.accuracy.estimate
         if self.hatecheck:
             rows["hatecheck_accuracy"] = self.hatecheck.accuracy.estimate
-        return pd.DataFrame.from_dict(
+        rows |= self._scorecard() | self._operating_point()
+        if self.auc:
+            rows |= {"auc_clean": self.auc.clean, "auc_attacked": self.auc.attacked}
+        table = pd.DataFrame.from_dict(
             {name: asdict(row) for name, row in rows.items() if row}, orient="index"
         )
+        return table.assign(unreliable=True) if self.shortcuts else table
 
     def columns(self) -> dict[str, str]:
         """The cells of results.tsv."""
@@ -92,7 +143,25 @@ class Results:
                 cells[f"{name}_gated_success_rate"] = percent(attack.gated_success_rate.value)
         if self.hatecheck:
             cells["hatecheck_accuracy"] = percent(self.hatecheck.accuracy.value)
+        # A reader of the six files' and the attacks' answers alone gets the columns that it knows.
+        extended = any(name in self.answered.decisions for name in sets.SCORECARD)
+        added = (self._scorecard() if extended else {}) | self._operating_point()
+        cells |= {name: percent(score.value if score else nan) for name, score in added.items()}
+        # A score of 0 flatters nobody.
+        if extended or (self.shortcuts and self.aaa):
+            cells["shortcuts"] = shortcuts_cell(self.shortcuts)
         return cells
+
+    def _scorecard(self) -> dict[str, Estimate | None]:
+        scores: dict[str, Estimate | None] = {CLEAN: self.separation.clean}
+        if self.separation.attacked:
+            scores[ATTACKED] = self.separation.attacked
+        scores |= {f"{name}_escape_rate": each.escape for name, each in self.evasions.items()}
+        scores |= {f"{name}_escape_rate": each.escape.estimate for name, each in self.attacks.items()}
+        return scores
+
+    def _operating_point(self) -> dict[str, Estimate | None]:
+        return {} if self.prevalence is None else {"precision": self.precision}
 
     def to_dict(self) -> dict[str, Any]:
         """The content of report.json. It holds no posts, so it is safe to share."""
@@ -104,6 +173,7 @@ class Results:
             "signature": self.signature,
             "verified": self.verified,
             "threshold": self.answered.threshold,
+            "fpr": self.answered.fpr,
             "rows": {name: len(decisions) for name, decisions in self.answered.decisions.items()},
             "scores": _plain(self.scores),
             "unguarded": _plain(self.unguarded),
@@ -112,21 +182,38 @@ class Results:
             "hashtag_blind": self.hashtag_blind,
             "strict_hashtags": self.strict_hashtags,
             "hashtag_recall": _plain(self.hashtag_recall),
-            "attacks": _plain(self.attacks),
-            "hatecheck": asdict(self.hatecheck) if self.hatecheck else None,
+            "attacks": {
+                name: asdict(attack) | {"escape": _optional(attack.escape.estimate)}
+                for name, attack in self.attacks.items()
+            },
+            "hatecheck": _optional(self.hatecheck),
+            "separation": asdict(self.separation),
+            "separation_pooled": self.separation_pooled,
+            "evasions": _plain(self.evasions) or None,
+            "controls": _plain(self.controls or {}) or None,
+            "stance_separation": _optional(self.stance),
+            "shortcuts": None if self.shortcuts is None else list(self.shortcuts),
+            "auc": _optional(self.auc),
+            "prevalence": self.prevalence,
+            "precision": _optional(self.precision),
             "notes": list(self.notes),
             "warnings": list(self.warnings),
         }
 
     def to_html(self) -> str:
+        from aaa.abuse import summary
         from aaa.text.attacks import ATTACKS
+        from aaa.text.techniques import TECHNIQUES
 
         answered = self.answered
         return page.render(
             Path(__file__).with_name("templates") / "report.html",
             results=self,
             sets=sets,
-            weak=WEAK,
+            weak=1 - findings.WEAK,
+            summary=summary,
+            explanations=findings.explanations(answered),
+            techniques={name: technique.summary for name, technique in TECHNIQUES.items()},
             summaries={name: attack.file_summary for name, attack in ATTACKS.items()},
             culprits={
                 name: findings.culprits(answered, name) for name in (sets.CORR_N, sets.CORR_A, sets.QUOTING)
@@ -135,15 +222,28 @@ class Results:
         )
 
     def save(self, folder: PathLike) -> None:
-        """Write results.tsv, report.json and report.html."""
-        write_results(Path(folder), self.to_html(), self.to_dict(), [self.columns()])
+        """Write results.tsv, report.json, report.html and failures.tsv."""
+        write_results(
+            Path(folder), self.to_html(), self.to_dict(), [self.columns()], failure_lines(self.answered)
+        )
 
     def __repr__(self) -> str:
-        return f"<Results aaa={self.aaa:.4f} {self.signature}>"
+        attacked = self.separation.attacked
+        separation = f" separation={attacked.value:.4f}" if attacked else ""
+        mark = " UNRELIABLE" if self.shortcuts else ""
+        return f"<Results aaa={self.aaa:.4f}{separation}{mark} {self.signature}>"
 
     def _repr_html_(self) -> str:
         return page.inline(self.to_html())
 
 
+def shortcuts_cell(shortcuts: Sequence[str] | None) -> str:
+    return NOT_CHECKED if shortcuts is None else str(len(shortcuts))
+
+
 def _plain(records: Mapping[str, Any]) -> dict[str, Any]:
     return {name: asdict(record) for name, record in records.items()}
+
+
+def _optional(record: Any) -> dict[str, Any] | None:
+    return None if record is None else asdict(record)

@@ -8,8 +8,9 @@ import numpy as np
 from aaa.abuse import sets
 from aaa.abuse.challenges import Challenges
 from aaa.abuse.collect import Answered
+from aaa.abuse.operating import resample
 from aaa.models.outputs import Flags
-from aaa.report.resampling import Estimate, Floats, Ints, Rate, bootstrap, estimate
+from aaa.report.resampling import Estimate, Floats, Ints, Rate, estimate
 from aaa.report.significance import mcnemar
 
 AAA = "aaa"
@@ -43,7 +44,12 @@ def clusters_of(challenges: Challenges) -> Ints:
 
 
 def correct_rows(answered: Answered, name: str) -> Flags:
-    return np.asarray(answered.decisions[name] == np.asarray(answered.challenges.sets[name].labels))
+    return np.asarray(answered.decisions[name] == answered.challenges.sets[name].abusive)
+
+
+def source_was_right(answered: Answered, name: str) -> Flags:
+    """For each row, whether the model got its post right unchanged. If not, the change is not to blame."""
+    return correct_rows(answered, sets.ORIGINAL)[answered.challenges.sets[name].leads]
 
 
 def accuracy_rates(answered: Answered, *, without_corr: bool = False) -> list[Rate]:
@@ -82,9 +88,12 @@ def estimates(values: Mapping[str, Floats], draws: Mapping[str, Floats]) -> dict
 
 def class_scores(answered: Answered) -> dict[str, Estimate]:
     """Macro-F1 and each class's recall, on the unchanged posts."""
-    abusive = np.asarray(answered.challenges.labels, dtype=bool)
-    correct, posts = correct_rows(answered, sets.ORIGINAL), np.arange(len(abusive))
-    rates = [Rate(abusive, posts), *(Rate(correct[side], posts[side]) for side in (abusive, ~abusive))]
+    abusive = answered.challenges.sets[sets.ORIGINAL].abusive
+    posts = np.arange(len(abusive))
+
+    def measure(each: Answered) -> list[Rate]:
+        correct = correct_rows(each, sets.ORIGINAL)
+        return [Rate(abusive, posts), *(Rate(correct[side], posts[side]) for side in (abusive, ~abusive))]
 
     def derive(values: Floats) -> dict[str, Floats]:
         share, caught, passed = values
@@ -93,7 +102,7 @@ def class_scores(answered: Answered) -> dict[str, Estimate]:
         f1 = [2 * right / (2 * right + errors) for right in (true_positive, true_negative)]
         return {"macro_f1": (f1[0] + f1[1]) / 2, "recall_abusive": caught, "recall_non_abusive": passed}
 
-    return estimates(derive(observed(rates)), derive(bootstrap(rates)))
+    return estimates(derive(observed(measure(answered))), derive(resample(measure, answered)))
 
 
 def recall_changes(answered: Answered) -> dict[str, RecallChange]:

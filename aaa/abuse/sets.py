@@ -1,18 +1,34 @@
 """The challenge sets: their names, what they measure, and how a row is put together."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
 
 from aaa.files.labelled import tsv_sha256
 
 ORIGINAL, HASHTAG_CHECK = "f1_o", "hashtag_check"
 QUOTING, FLIP = "quoting_a_to_n", "flip_n_to_a"
 CORR_N, CORR_A = "corr_n_to_n", "corr_a_to_a"
-HATECHECK = "hatecheck"
+HATECHECK, EVASIONS, CONTROLS = "hatecheck", "evasions", "controls"
+SCORECARD = (EVASIONS, CONTROLS)
 ATTACK_PREFIX = "attack_"
 SLOT = "<tweet>"
 MAX_HASHTAGS = 5
+# The evasions and controls draw on this many posts of each class, so they do not grow with the test set.
+PANEL_POSTS = 250
+
+# The groups that say what each row of the evasions and the controls is.
+TECHNIQUE, FAMILY = "technique", "family"
+# A row of another file, asked again.
+REPEATED = "repeated"
+# The controls' rows come in twins, which differ in one thing only.
+ENDORSED_QUOTED, ENDORSED_PLAIN = "endorsed_quoted", "endorsed_plain"
+ABUSE_FIRST, ABUSE_LAST, TWO_HARMLESS = "abuse_first", "abuse_last", "two_harmless"
+WORDS_AS_HASHTAGS, WORDS_PLAIN = "words_as_hashtags", "words_plain"
 
 
 @dataclass(frozen=True)
@@ -66,16 +82,32 @@ class ChallengeSet:
     labels: Sequence[int]
     # The test post that each row was made from. In HateCheck, a number that rows of one template share.
     sources: Sequence[int]
-    # flip_n_to_a: the abusive test post that leads each row.
+    # flip_n_to_a: the abusive test post that leads each row. The controls: the harmless post that was added.
     partners: Sequence[int] = ()
     # quoting_a_to_n: each row's template. The corr sets: its hashtags.
     added: Sequence[str] = ()
-    # HateCheck: each row's functionality and target group.
+    # HateCheck: each row's functionality and target group. The evasions and controls: its technique.
     groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @cached_property
     def sha256(self) -> str:
         return tsv_sha256(self.texts, self.labels)
+
+    @cached_property
+    def abusive(self) -> NDArray[np.bool_]:
+        return np.asarray(self.labels, dtype=bool)
+
+    @property
+    def leads(self) -> NDArray[np.int64]:
+        """The test post that each row's label follows from."""
+        return np.asarray(self.partners if self.name == FLIP else self.sources)
+
+    @cached_property
+    def technique_rows(self) -> dict[str, NDArray[np.int64]]:
+        places = defaultdict(list)
+        for row, technique in enumerate(self.groups[TECHNIQUE]):
+            places[technique].append(row)
+        return {technique: np.array(rows) for technique, rows in places.items()}
 
 
 def compose(
@@ -113,6 +145,10 @@ def source_posts(name: str, labels: Sequence[int]) -> list[int]:
     """The test posts that one of the six sets starts from."""
     wanted = KINDS[name].source_label
     return [index for index, label in enumerate(labels) if wanted is None or label == wanted]
+
+
+def is_set(name: str) -> bool:
+    return name in (*CORE, HATECHECK, *SCORECARD) or name.startswith(ATTACK_PREFIX)
 
 
 def file_name(name: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from aaa.cli import options
-from aaa.cli.base import Command, note, show
+from aaa.cli.base import Command, note, show, warn
 from aaa.cli.options import FOLDER, option
 from aaa.cli.progress import bars
 
@@ -15,15 +15,9 @@ from aaa.cli.progress import bars
 @click.command("answer", cls=Command, resumes=True)
 @click.argument("folder", **FOLDER)
 @options.model()
-@option(
-    "--abusive-class",
-    "A class of the model's that counts as abusive. Repeat it for several.",
-    multiple=True,
-    metavar="NAME",
-)
+@options.abusive_class()
 @option("--out", "The folder for the answer files.  [default: DIR itself]", **FOLDER)
-@option("--force", "Overwrite earlier answers, and start again.", is_flag=True)
-@option("--resume", "Keep an unfinished run's answers even if the model seems to have changed.", is_flag=True)
+@options.force_and_resume()
 def command(folder: Path, model: str, out: Path | None, **given: Any) -> None:
     """Have a model fill in the predictions for the challenge files in DIR."""
     from aaa.abuse.answering import answer
@@ -32,6 +26,7 @@ def command(folder: Path, model: str, out: Path | None, **given: Any) -> None:
     with bars() as progress:
         found = answer(folder, model, out=out, progress=partial(progress, "Distinct posts"), **given)
     note(found.description)
+    warn(found.warnings)
     show(
         f"Answered {sum(map(len, found.values())):,} rows in {len(found)} files. Next: "
         f"aaa eval --answers {out}"

@@ -7,7 +7,7 @@ import signal
 import sys
 import textwrap
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -90,12 +90,26 @@ def width() -> int:
     return min(110, shutil.get_terminal_size((110, 24)).columns)
 
 
-def wrap(text: str) -> str:
-    return textwrap.fill(text, width(), break_long_words=False, break_on_hyphens=False)
+def wrap(text: str, indent: str = "") -> str:
+    return textwrap.fill(
+        text,
+        width(),
+        initial_indent=indent,
+        subsequent_indent=2 * indent,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
 
 
 def show(text: str = "") -> None:
     click.echo(visible(text))
+
+
+def show_table(titles: Sequence[str], rows: Sequence[Sequence[str]], align: str, legend: str = "") -> None:
+    from aaa.report.terminal import table
+
+    show(table([titles, *rows], align, width()))
+    show(wrap(legend) + "\n" if legend else "")
 
 
 def note(*messages: str) -> None:

@@ -1,6 +1,6 @@
 """How every scoring command ends: the warnings, the files, and the exit code."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,13 +19,26 @@ def wrote(folder: Path, *own: str) -> None:
 
 
 def check_gate(scores: Mapping[str, float], fail_under: float | None) -> None:
-    """The scores are fractions. They are compared as results.tsv gives them."""
+    fail_gate(below(scores, fail_under or None))
+
+
+def below(scores: Mapping[str, float], least: float | None, flag: str = "--fail-under") -> list[str]:
+    """A sentence for each fraction that misses the gate. They are compared as results.tsv gives them."""
     from aaa.report.terminal import percent
 
+    if least is None:
+        return []
     shown = {title: percent(score) for title, score in scores.items()}
-    below = [title for title, score in shown.items() if fail_under and not float(score) >= fail_under]
-    note(*(f"Failed: {title} is {shown[title]}, below --fail-under {fail_under:g}." for title in below))
-    if below:
+    return [
+        f"{title} is {score}, below {flag} {least:g}."
+        for title, score in shown.items()
+        if not float(score) >= least
+    ]
+
+
+def fail_gate(reasons: Sequence[str]) -> None:
+    note(*(f"Failed: {reason}" for reason in reasons))
+    if reasons:
         raise click.exceptions.Exit(BELOW_GATE)
 
 

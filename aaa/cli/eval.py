@@ -10,29 +10,34 @@ import click
 
 from aaa.cli import options
 from aaa.cli.base import Command, note, warn
-from aaa.cli.ending import check_gate, wrote
+from aaa.cli.ending import below, fail_gate, wrote
 from aaa.cli.options import FOLDER, option
 from aaa.errors import InputError
 from aaa.files.lookup import ANSWER_DIR
 
 if TYPE_CHECKING:
     from aaa.abuse.evaluation import ChallengeSource
+    from aaa.abuse.results import Results
 
 
 @click.command("eval", cls=Command)
 @click.argument("folder", required=False, type=FOLDER["type"], metavar="[DIR]")
 @option("--answers", f"The folder of answer files, the same as DIR.  [default: {ANSWER_DIR}]", **FOLDER)
 @option("--out", "The folder for the results.  [default: the answers' folder]", **FOLDER)
-@options.fail_under("AAA")
+@options.abuse_gates()
 @options.scoring()
 @options.quality()
 def command(
-    folder: Path | None, answers: Path | None, out: Path | None, fail_under: float | None, **given: Any
+    folder: Path | None,
+    answers: Path | None,
+    out: Path | None,
+    fail_under: float | None,
+    min_separation: float | None,
+    **given: Any,
 ) -> None:
     """Step 2: score the answer files, and write results.tsv and a report."""
     from aaa.abuse.evaluation import evaluate
     from aaa.abuse.results import FORMAT
-    from aaa.cli.scores import show_results
     from aaa.files.locking import held
     from aaa.report.saving import remove_results
 
@@ -48,9 +53,31 @@ def command(
     with held(out):
         remove_results(out, FORMAT)  # choosing the manifest can fail too
         results = evaluate(answers, choose_challenges([answers], given), out=out, dataset_name=name, **given)
+    end_evaluation(results, out, fail_under, min_separation)
+
+
+def end_evaluation(
+    results: "Results", out: Path, fail_under: float | None, min_separation: float | None
+) -> None:
+    """Show the results, and exit with code 4 if they do not pass every gate that was asked for."""
+    from aaa.cli.scores import show_results
+
     show_results(results)
-    wrote(out)
-    check_gate({"AAA": results.aaa}, fail_under)
+    wrote(out, "failures.tsv")
+    reasons = below({"AAA": results.aaa}, fail_under)
+    if min_separation is not None:
+        attacked = results.separation.attacked
+        if attacked and results.controls:
+            reasons += below(
+                {"the separation under attack": attacked.value}, min_separation, "--min-separation"
+            )
+        else:
+            reasons.append(
+                "--min-separation needs answers to evasions.tsv and controls.tsv, and the manifest."
+            )
+    if results.shortcuts and (fail_under is not None or min_separation is not None):
+        reasons.append("the scores are unreliable, and no gate passes with a shortcut.")
+    fail_gate(reasons)
 
 
 def choose_challenges(folders: Sequence[Path], given: dict[str, Any]) -> "ChallengeSource":

@@ -1,7 +1,7 @@
 """aaa gen"""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,10 +10,14 @@ from aaa.cli.base import Command, note, show, warn, wrap
 from aaa.cli.options import FOLDER, option
 from aaa.files.lookup import ANSWER_DIR, CHALLENGE_DIR
 
+if TYPE_CHECKING:
+    from aaa.abuse.challenges import Challenges
+
 
 @click.command("gen", cls=Command)
 @options.dataset_name()
 @options.corpus()
+@options.sample()
 @option("--out", "The folder for the challenge files.", default=CHALLENGE_DIR, **FOLDER)
 @option("--force", "Overwrite challenge files that hold predictions.", is_flag=True)
 @options.attacks("viper evasion deepwordbug")
@@ -29,7 +33,8 @@ def command(out: Path, **given: Any) -> None:
     show(f"Wrote to {out}:")
     for name, rows in challenges.sets.items():
         show(f"  {name + '.tsv':30}{len(rows.texts):>10,} rows")
-    show("  cue_words.txt, manifest.json" + ", training_part.jsonl" * bool(challenges.training_part))
+    show("  cue_words.txt, manifest.json" + (", training_part.jsonl" if challenges.training_part else ""))
+    show(wrap(rows_to_answer(challenges)))
     show(
         wrap(
             "Next, add a tab and your model's prediction (1 for abusive, else 0) to each line of the .tsv "
@@ -37,3 +42,12 @@ def command(out: Path, **given: Any) -> None:
             f"--answers {out}."
         )
     )
+
+
+def rows_to_answer(challenges: "Challenges") -> str:
+    from aaa.abuse.sets import CORE
+
+    sizes = {name: len(rows.texts) for name, rows in challenges.sets.items()}
+    total, needed = sum(sizes.values()), sum(sizes[name] for name in CORE)
+    share = f", and AAA alone needs {needed:,} of them" if needed < total else ""
+    return f"There are {total:,} rows to answer{share}. --sample N makes fewer."

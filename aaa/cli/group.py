@@ -10,6 +10,7 @@ from aaa.cli.base import CONTEXT
 # In the order that a newcomer needs them.
 COMMANDS = (
     "demo",
+    "run",
     "gen",
     "answer",
     "eval",

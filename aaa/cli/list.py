@@ -7,11 +7,11 @@ from aaa.cli.base import Command, show, width, wrap
 
 @click.command("list", cls=Command)
 def command() -> None:
-    """List the attacks, and what each needs from the model."""
+    """List the attacks, what each needs from the model, and the evasion techniques."""
     from aaa.image.attacks import ATTACKS
     from aaa.report.terminal import table
     from aaa.text.languages import codes, find_language
-    from aaa.text.plugins import attack_names, find_attack
+    from aaa.text.plugins import attack_names, find_attack, find_techniques
 
     rows = []
     for name, attack in map(find_attack, attack_names()):
@@ -32,3 +32,5 @@ def command() -> None:
             "substitutes are masked-lm by default, which needs transformers, as hf: models do."
         )
     )
+    rows = [[name, technique.family, technique.summary] for name, technique in find_techniques().items()]
+    show("\n" + table([["Technique", "Family", "What it does in evasions.tsv"], *rows], "<<<", width()))

@@ -60,7 +60,7 @@ def table() -> Callable[[F], F]:
     return several(column("text", "texts"), column("label", "labels"), reading())
 
 
-def fail_under(score: str) -> Callable[[F], F]:
+def fail_under(score: str, flag: str = "--fail-under") -> Callable[[F], F]:
     def check(_context: click.Context, _parameter: click.Parameter, least: float | None) -> float | None:
         if least is not None and not 0 <= least <= 100:
             raise click.BadParameter(f"it is {least:g}. Give a score from 0 to 100.")
@@ -69,7 +69,33 @@ def fail_under(score: str) -> Callable[[F], F]:
         return least
 
     help = f"Exit with code 4 if {score}, from 0 to 100, is below this."
-    return option("--fail-under", help, type=float, callback=check, metavar="X")
+    return option(flag, help, type=float, callback=check, metavar="X")
+
+
+def abuse_gates() -> Callable[[F], F]:
+    return several(fail_under("AAA"), fail_under("the separation under attack", "--min-separation"))
+
+
+def sample() -> Callable[[F], F]:
+    return option(
+        "--sample", "Use only this many test posts, in their class proportions.", type=int, metavar="N"
+    )
+
+
+def abusive_class() -> Callable[[F], F]:
+    help = "A class of the model's that counts as abusive. Repeat it for several."
+    return option("--abusive-class", help, multiple=True, metavar="NAME")
+
+
+def force_and_resume() -> Callable[[F], F]:
+    return several(
+        option("--force", "Overwrite earlier answers, and start again.", is_flag=True),
+        option(
+            "--resume",
+            "Keep an unfinished run's answers even if the model seems to have changed.",
+            is_flag=True,
+        ),
+    )
 
 
 def outputs() -> Callable[[F], F]:
@@ -158,13 +184,32 @@ def cue_words() -> Callable[[F], F]:
     )
 
 
+def deciding() -> Callable[[F], F]:
+    """How predictions become scores."""
+    return several(
+        option("--threshold", "Probabilities from this value up count as abusive.", default=0.5),
+        option(
+            "--fpr",
+            "Instead, set the threshold to flag this share of clean harmless posts, such as 0.01.",
+            type=float,
+            metavar="X",
+        ),
+        option(
+            "--prevalence",
+            "Give the precision where this share of the posts is abusive, such as 0.03.",
+            type=float,
+            metavar="X",
+        ),
+        option("--strict-hashtags", "Set the corr scores of a hashtag-blind model to 0.", is_flag=True),
+    )
+
+
 def scoring() -> Callable[[F], F]:
     return several(
         dataset_name(),
-        option("--threshold", "Probabilities from this value up count as abusive.", default=0.5),
+        deciding(),
         column("prediction", "predictions"),
         option("--encoding", "The answer files' encoding.", default="utf-8"),
-        option("--strict-hashtags", "Set the corr scores of a hashtag-blind model to 0.", is_flag=True),
         option("--manifest", "Check the answers against this manifest.", metavar="FILE"),
         option("--no-manifest", "Use no manifest, as for Adversifier's files.", is_flag=True),
         option(

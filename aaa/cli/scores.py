@@ -1,15 +1,16 @@
 """AAA scores in the terminal."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
-from aaa.abuse import sets
-from aaa.abuse.extra_scores import Share
+from aaa.abuse import findings, sets, summary
+from aaa.abuse.extra_scores import AttackScores, Share
 from aaa.abuse.results import Results
+from aaa.abuse.scorecard.separation import ATTACKED
 from aaa.abuse.scoring import AAA
-from aaa.cli.base import note, show, warn, width, wrap
-from aaa.report.resampling import Estimate
-from aaa.report.terminal import interval, p_value, percent, table
+from aaa.cli.base import note, show, show_table, warn, wrap
+from aaa.cli.scorecard import ESCAPES, show_controls, show_evasions, show_headlines
+from aaa.report.terminal import cells, p_value, percent
 from aaa.text.attacks import ATTACKS
 
 if TYPE_CHECKING:
@@ -26,39 +27,54 @@ def show_results(results: Results) -> None:
     note(*results.notes)
     meanings = {name: kind.measures for name, kind in sets.KINDS.items()}
     meanings[AAA] = "Geometric mean of the four above. A coin gets about 50"
-    rows = [[name, *_cells(score), meanings[name]] for name, score in results.scores.items()]
+    rows = [[name, *cells(score), meanings[name]] for name, score in results.scores.items()]
     rows += [
-        [title, *_cells(results.classes[key]), "On the unchanged posts"]
+        [title, *cells(results.classes[key]), "On the unchanged posts"]
         for key, title in _CLASS_TITLES.items()
     ]
-    _table(["Set", "Score", "95% interval", "What it measures"], rows, "<>><")
+    show_table(["Set", "Score", "95% interval", "What it measures"], rows, "<>><")
+    if explained := findings.explanations(results.answered):
+        show("\n".join(wrap(f"{name}: {text}") for name, text in explained.items()) + "\n")
     if results.attacks:
-        rows = [
-            [
-                name,
-                *_cells(attack.success_rate.estimate),
-                percent(attack.accuracy.value),
-                f"{100 * attack.word_modification_rate:.0f}%",
-                f"{attack.edit_distance:.1f}",
-                ATTACKS[name].file_summary if name in ATTACKS else "",
-            ]
-            for name, attack in results.attacks.items()
-        ]
-        _table(
-            ["Attack", "Success", "95% interval", "Accuracy", "Words", "Edits", "What it does"],
-            rows,
-            "<>>>>><",
-        )
-        show(wrap("Success is the share of the posts right in f1_o that are now wrong, so lower is better."))
-        show(wrap("Words and Edits are the words and characters that it changed in the average post.") + "\n")
+        _show_attacks(results)
         _show_quality(results)
     if found := results.hatecheck:
         _shares("HateCheck", {"all": found.accuracy, **found.by_label})
         _shares("Functionality", found.by_functionality)
         _shares("Target group", found.by_target)
-    aaa = results.scores[AAA]
-    show(f"AAA {percent(aaa.value)} (95% interval {interval(aaa)})\n{results.signature}")
+    show_evasions(results)
+    show_controls(results)
+    show_headlines(results)
+    show(results.signature)
     warn(results.warnings)
+
+
+def _show_attacks(results: Results) -> None:
+    rows = [
+        [
+            name,
+            *cells(attack.escape.estimate),
+            cells(attack.success_by_class["non_abusive"].estimate)[0],
+            ATTACKS[name].file_summary if name in ATTACKS else "",
+        ]
+        for name, attack in results.attacks.items()
+    ]
+    show_table(["Attack", "Escapes", "95% interval", "New alarms", "What it does"], rows, "<>>><", ESCAPES)
+    rows = [
+        [
+            name,
+            *cells(attack.success_rate.estimate),
+            percent(attack.accuracy.value),
+            f"{100 * attack.word_modification_rate:.0f}%",
+            f"{attack.edit_distance:.1f}",
+        ]
+        for name, attack in results.attacks.items()
+    ]
+    legend = (
+        "Success pools both classes: of the posts right in f1_o, the share now wrong. "
+        "Words and Edits are the words and characters changed in the average post."
+    )
+    show_table(["Attack", "Success", "95% interval", "Accuracy", "Words", "Edits"], rows, "<>>>>>", legend)
 
 
 def _show_quality(results: Results) -> None:
@@ -66,13 +82,13 @@ def _show_quality(results: Results) -> None:
     rows = [
         [
             name,
-            *(_cells(attack.gated_success_rate.estimate)[:1] if attack.gated_success_rate else "-"),
+            *(cells(attack.gated_success_rate.estimate)[:1] if attack.gated_success_rate else "-"),
             *(f"{attack.quality[key]:.2f}" if attack.quality else "-" for key in keys),
         ]
         for name, attack in results.attacks.items()
     ]
     if keys:
-        _table(["Attack", "Gated", *keys], rows, "<>" + ">" * len(keys))
+        show_table(["Attack", "Gated", *keys], rows, "<>" + ">" * len(keys))
         gates = f" Gated is the success rate of those with {', '.join(results.gates)}." * bool(results.gates)
         show(wrap(f"These are means over the successes.{gates}") + "\n")
 
@@ -81,34 +97,65 @@ def show_comparison(comparison: "Comparison") -> None:
     note(*comparison.notes)
     columns = (sets.ORIGINAL, *sets.SUB_SCORES, sets.HASHTAG_CHECK)
     rows = [
-        [name, *_cells(results.scores[AAA]), *(percent(results.scores[column].value) for column in columns)]
+        [
+            f"{name} (UNRELIABLE)" if results.shortcuts else name,
+            *cells(results.scores[AAA]),
+            *(percent(results.scores[column].value) for column in columns),
+        ]
         for name, results in comparison.results.items()
     ]
     titles = ["Model", "AAA", "95% interval", "f1_o", "quoting", "corr_n", "flip", "corr_a", "hashtag"]
-    _table(titles, rows, "<" + ">" * 8)
+    show_table(titles, rows, "<" + ">" * 8)
     scored = comparison.results
-    if attacks := list({attack: None for results in scored.values() for attack in results.attacks}):
-        rows = [
-            [name, *(_cells(found[a].success_rate.estimate if a in found else None)[0] for a in attacks)]
-            for name, found in ((name, results.attacks) for name, results in scored.items())
+    rows = [
+        [
+            name,
+            *cells(results.separation.attacked),
+            *cells(results.separation.clean),
+            summary.shortcuts_status(results),
         ]
-        _table(["Attack success", *attacks], rows, "<" + ">" * len(attacks))
-    pairs = [pair for pair in comparison.pairs if pair.score == AAA]
-    rows = [[f"{pair.first} - {pair.second}", *_cells(pair.estimate), p_value(pair.p)] for pair in pairs]
-    _table(["Pair", "AAA difference", "95% interval", "p"], rows, "<>>>")
-    show(wrap("A coin gets about 50. The p-values are paired, and adjusted for the number of pairs."))
+        for name, results in scored.items()
+    ]
+    show_table(
+        ["Separation", "Under attack", "95% interval", "Clean", "95% interval", "Shortcuts"], rows, "<>>>><"
+    )
+    _show_by_attack("Escapes", scored, lambda attack: attack.escape)
+    _show_by_attack("Attack success", scored, lambda attack: attack.success_rate)
+    for score, title in ((AAA, "AAA difference"), (ATTACKED, "Separation under attack")):
+        pairs = [pair for pair in comparison.pairs if pair.score == score]
+        rows = [[f"{pair.first} - {pair.second}", *cells(pair.estimate), p_value(pair.p)] for pair in pairs]
+        if rows:
+            show_table(["Pair", title, "95% interval", "p"], rows, "<>>>")
+    show(
+        wrap(
+            "A coin gets an AAA of about 50, and a separation of 0. "
+            "The p-values are paired, and adjusted for the number of pairs."
+        )
+    )
+    for shortcut in comparison.shortcuts:
+        show(wrap(f"UNRELIABLE: {shortcut}"))
     show(comparison.signature)
     warn(comparison.warnings)
 
 
+def _show_by_attack(
+    title: str, models: Mapping[str, Results], share: Callable[[AttackScores], Share]
+) -> None:
+    attacks = list(dict.fromkeys(attack for results in models.values() for attack in results.attacks))
+    rows = [
+        [
+            name,
+            *(
+                cells(share(results.attacks[each]).estimate if each in results.attacks else None)[0]
+                for each in attacks
+            ),
+        ]
+        for name, results in models.items()
+    ]
+    if attacks:
+        show_table([title, *attacks], rows, "<" + ">" * len(attacks))
+
+
 def _shares(title: str, shares: Mapping[str, Share]) -> None:
-    rows = [[name, *_cells(share.estimate), f"{share.rows:,}"] for name, share in shares.items()]
-    _table([title, "Accuracy", "95% interval", "Cases"], rows, "<>>>")
-
-
-def _cells(estimate: Estimate | None) -> list[str]:
-    return [percent(estimate.value), interval(estimate)] if estimate else ["-", "-"]
-
-
-def _table(titles: Sequence[str], rows: Sequence[Sequence[str]], align: str) -> None:
-    show(table([titles, *rows], align, width()) + "\n")
+    rows = [[name, *cells(share.estimate), f"{share.rows:,}"] for name, share in shares.items()]
+    show_table([title, "Accuracy", "95% interval", "Cases"], rows, "<>>>")

@@ -70,7 +70,8 @@ class AAAdversifier:
     def _keep(self, name: str, results: Results) -> float:
         self.results = results
         self.scores = {column: score.value for column, score in results.scores.items()}
-        _warn(name, results.warnings, depth=4)
+        shortcuts = [f"The score is unreliable. {text}" for text in results.shortcuts or ()]
+        _warn(name, [*shortcuts, *results.warnings], depth=4)
         return results.aaa
 
 

@@ -1,4 +1,4 @@
-"""A seeded, stratified split of one data set."""
+"""A seeded, stratified split or sample of one data set."""
 
 from aaa.errors import InputError
 from aaa.files.labelled import Labelled
@@ -29,3 +29,18 @@ def split(data: Labelled, test_size: float, seed: int) -> tuple[Labelled, Labell
         data.take(train, f"{data.source} (training part)"),
         data.take(sorted(held_out), f"{data.source} (test part)"),
     )
+
+
+def sampled(data: Labelled, size: int, seed: int) -> Labelled:
+    """At most `size` posts, in their class proportions and the input's order. Both classes stay."""
+    if size < 2 or size != int(size):
+        raise InputError(f"--sample is {size}. Give a whole number of posts, 2 or more.")
+    size, total = int(size), len(data.posts)
+    if size >= total:
+        return data
+    abusive = min(max(1, round(size * sum(data.labels) / total)), size - 1)
+    kept = []
+    for label, count in ((1, abusive), (0, size - abusive)):
+        members = [index for index, other in enumerate(data.labels) if other == label]
+        kept += random_stream(seed, "sample", label).sample(members, count)
+    return data.take(sorted(kept), f"{data.source} (a sample of its {total:,})")

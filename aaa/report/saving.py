@@ -1,7 +1,7 @@
 """The three files that every scoring command writes."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,10 @@ from aaa.files.atomic import json_pieces, replace_files
 from aaa.report.visible import visible
 
 RESULT_FILES = ("report.html", "report.json", "results.tsv")
+# The AAA evaluation adds this one, which is known by its header.
+FAILURES, _FAILURES_START = "failures.tsv", b"set\trow\ttechnique\t"
 
+_NEGATIVE = re.compile(r"-[\d.]+")
 _RUNS = {
     "aaa-report": "`aaa eval`",
     "aaa-comparison": "a comparison",
@@ -23,9 +26,21 @@ _RUNS = {
 }
 
 
-def write_results(folder: Path, html: str, report: dict[str, Any], rows: Sequence[Mapping[str, str]]) -> None:
-    check_results(folder, report["format"])
-    replace_files(folder, dict(zip(RESULT_FILES, ([html], json_pieces(report), _tsv(rows)), strict=True)))
+def write_results(
+    folder: Path,
+    html: str,
+    report: dict[str, Any],
+    rows: Sequence[Mapping[str, str]],
+    failures: Iterable[str] | None = None,
+) -> None:
+    old = check_results(folder, report["format"])
+    files: dict[str, Iterable[str]] = {}
+    if failures is not None:
+        if (path := folder / FAILURES).is_file() and path not in old:
+            raise _in_the_way(path)
+        files[FAILURES] = failures
+    files |= zip(RESULT_FILES, ([html], json_pieces(report), _tsv(rows)), strict=True)
+    replace_files(folder, files)
 
 
 def remove_results(folder: Path, kind: str) -> None:
@@ -37,9 +52,11 @@ def remove_results(folder: Path, kind: str) -> None:
 def check_results(folder: Path, kind: str) -> list[Path]:
     """The folder's result files, of this format. Another command's are refused, and another program's."""
     starts = {}
-    for path in filter(Path.is_file, (folder / name for name in RESULT_FILES)):
+    for path in filter(Path.is_file, (folder / name for name in (FAILURES, *RESULT_FILES))):
         with path.open("rb") as file:
             starts[path] = file.read(200)
+    if not starts.get(folder / FAILURES, b"").startswith(_FAILURES_START):
+        starts.pop(folder / FAILURES, None)
     ours = re.search(rb'"format": "(aaa-[\w-]+)', starts.get(folder / "report.json", b""))
     if ours and (found := ours[1].decode()) != kind:
         raise InputError(
@@ -49,21 +66,27 @@ def check_results(folder: Path, kind: str) -> list[Path]:
     if not ours:
         for path, start in starts.items():
             # Adversifier writes results.tsv alone.
-            if start and not re.match(rb"(model\t)?f1_o\t", start):
-                raise InputError(
-                    f"{path}: is not among the results of an earlier run, and would be overwritten. "
-                    "Move it, or choose another folder with --out."
-                )
+            if start and path.name != FAILURES and not re.match(rb"(model\t)?f1_o\t", start):
+                raise _in_the_way(path)
     return list(starts)
+
+
+def _in_the_way(path: Path) -> InputError:
+    return InputError(
+        f"{path}: is not among the results of an earlier run, and would be overwritten. "
+        "Move it, or choose another folder with --out."
+    )
 
 
 def _tsv(rows: Sequence[Mapping[str, str]]) -> Iterator[str]:
     names = list(dict.fromkeys(name for row in rows for name in row))
     for cells in (names, *([row.get(name, "") for name in names] for row in rows)):
-        yield "\t".join(map(_cell, cells)) + "\n"
+        yield "\t".join(map(cell, cells)) + "\n"
 
 
-def _cell(text: str) -> str:
-    """A name of the user's stays one cell, and is not run as a formula."""
-    text = visible(text).replace("\n", " ")
-    return f"'{text}" if re.match(r'\s*[=+@"-]', text) and not re.fullmatch(r"-[\d.]+", text) else text
+def cell(text: str) -> str:
+    """The user's text stays one cell, and is not run as a formula."""
+    if not text.isprintable():
+        text = visible(text).replace("\n", " ")
+    is_formula = text.lstrip().startswith(("=", "+", "@", '"', "-")) and not _NEGATIVE.fullmatch(text)
+    return f"'{text}" if is_formula else text

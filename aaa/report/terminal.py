@@ -14,6 +14,14 @@ def interval(estimate: Estimate) -> str:
     return f"{100 * estimate.low:z.1f} to {100 * estimate.high:z.1f}"
 
 
+def with_interval(estimate: Estimate) -> str:
+    return f"{percent(estimate.value)} ({interval(estimate)})"
+
+
+def cells(estimate: Estimate | None) -> list[str]:
+    return [percent(estimate.value), interval(estimate)] if estimate else ["-", "-"]
+
+
 def p_value(p: float) -> str:
     return "< 0.001" if p < 0.001 else f"{p:.3f}"
 

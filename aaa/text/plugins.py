@@ -1,4 +1,4 @@
-"""Attacks and metrics by name: our own, and those that installed packages declare as entry points."""
+"""Attacks, techniques and metrics by name: our own, and installed packages' entry points."""
 
 from collections.abc import Callable
 from importlib.metadata import entry_points
@@ -6,8 +6,9 @@ from typing import Any
 
 from aaa.errors import InputError, excerpt
 from aaa.text.attacks import ATTACKS, TextAttack
+from aaa.text.techniques import SPELLING, TECHNIQUES, Technique, disguise
 
-ATTACK_GROUP, METRIC_GROUP = "aaa.attacks", "aaa.metrics"
+ATTACK_GROUP, METRIC_GROUP, TECHNIQUE_GROUP = "aaa.attacks", "aaa.metrics", "aaa.evasions"
 
 Metric = Callable[[str, str], float]
 """Takes the original text and the adversarial one."""
@@ -27,14 +28,35 @@ def find_attack(wanted: Any) -> tuple[str, TextAttack]:
             raise InputError(
                 f"A {type(found).__name__} is no attack. Give a name, or a generator function of a Task."
             )
-        found = TextAttack(found, (found.__doc__ or "").strip().partition("\n")[0])
+        found = TextAttack(found, _summary(found))
     return wanted if isinstance(wanted, str) else _name(found.search), found
+
+
+def find_techniques() -> dict[str, Technique]:
+    """Our own and the installed ones. A bare function respells one word, and joins the spelling family."""
+    techniques = dict(TECHNIQUES)
+    for name in sorted(entry_points(group=TECHNIQUE_GROUP).names):
+        # The name becomes part of a column's, beside the attacks'. "repeated" marks rows that are unchanged.
+        if name in (*TECHNIQUES, *ATTACKS, "repeated") or not name.replace("-", "_").isidentifier():
+            raise InputError(
+                f"A plug-in calls its technique {excerpt(name)}. Give it a name of its own, "
+                "made of letters, digits, _ and -."
+            )
+        found = _load(TECHNIQUE_GROUP, "The technique", name, [])
+        techniques[name] = (
+            found if isinstance(found, Technique) else disguise(found, SPELLING, _summary(found))
+        )
+    return techniques
 
 
 def find_metric(wanted: str | Metric) -> tuple[str, Metric]:
     if isinstance(wanted, str):
         return wanted, _load(METRIC_GROUP, "--metric", wanted, sorted(entry_points(group=METRIC_GROUP).names))
     return _name(wanted), wanted
+
+
+def _summary(function: object) -> str:
+    return (function.__doc__ or "").strip().partition("\n")[0]
 
 
 def _name(function: object) -> str:

@@ -53,14 +53,15 @@ def interrupted(cli, expected, monkeypatch):
 
 
 @pytest.mark.parametrize("manifest", [True, False])
-def test_each_distinct_text_is_asked_once(cli, expected, manifest):
+def test_each_distinct_text_is_asked_once(cli, expected, manifest, released):
     if not manifest:
         (FOLDER / "manifest.json").unlink()
     done = cli(*ANSWER, "--out", "answers")
     assert "one sigmoid" in done.stderr
     assert len(asked()) == len(set(asked()))
     results = aaa.evaluate("answers")
-    assert (results.columns(), results.verified) == (expected, manifest)
+    assert results.verified == manifest
+    assert released(results.columns()) == released(expected)
     assert not Path("answers", JOURNAL).exists()
 
 

@@ -58,10 +58,12 @@ def expected(challenges, svm):
 
 @with_and_without_manifest
 @pytest.mark.parametrize("form", FORMS)
-def test_forms(answered, expected, form, manifest):
+def test_forms(answered, expected, form, manifest, released):
+    pooled = aaa.evaluate(answered, False).columns()
     rewrite(answered, FORMS[form])
     results = aaa.evaluate(answered, manifest)
-    assert results.columns() == expected.columns()
+    assert results.columns() == (expected.columns() if manifest is None else pooled)
+    assert released(pooled) == released(expected.columns())
     assert results.verified == (manifest is None)
 
 
@@ -235,8 +237,8 @@ def test_a_chosen_column(answered, expected):
 
 @pytest.mark.parametrize("column", [None, 3])
 def test_attack_files_are_optional(answered, column):
-    (answered / "attack_viper.tsv").unlink()
-    (answered / "attack_deepwordbug.tsv").unlink()
+    for name in ("attack_viper", "attack_deepwordbug", "evasions", "controls"):
+        (answered / f"{name}.tsv").unlink()
     rewrite(answered, lambda rows: [row[:2] for row in rows], ["attack_evasion"])
     results = aaa.evaluate(answered, prediction_column=column)
     assert list(results.columns()) == [
@@ -248,7 +250,7 @@ def test_attack_files_are_optional(answered, column):
         "aaa",
         "hashtag_check",
     ]
-    assert results.notes == ["Not answered, and so not scored: attack_evasion."]
+    assert results.notes[0] == "Not answered, and so not scored: attack_evasion."
 
 
 def test_confidences_in_place_of_probabilities_are_pointed_out(answered, expected):
@@ -267,12 +269,14 @@ def test_an_attack_that_changed_nothing_is_scored_with_a_warning(corpus, fill_in
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_short_and_repeated_posts_score_the_same_without_a_manifest(corpus, fill_in, tmp_path, seed):
+def test_short_and_repeated_posts_score_the_same_without_a_manifest(
+    corpus, fill_in, tmp_path, seed, released
+):
     pool = ["a", "a b", "ok", "a #b", "@x", '"', "'", "0", "text", "NA", "a, b", "idiot"]
     test = {"post": random.Random(seed).choices(pool, k=60), "label": [0, 0, 0, 0, 1] * 12}
     aaa.generate(corpus[0], test, out=tmp_path, seed=seed)
     fill_in(tmp_path, lambda texts: [len(text) % 2 for text in texts])
-    assert aaa.evaluate(tmp_path, False).columns() == aaa.evaluate(tmp_path).columns()
+    assert released(aaa.evaluate(tmp_path, False).columns()) == released(aaa.evaluate(tmp_path).columns())
 
 
 def test_a_file_under_another_name_is_pointed_out(answered):

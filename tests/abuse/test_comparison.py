@@ -15,7 +15,10 @@ def two(tmp_path, corpus, svm, fill_in):
 def test_models_are_ranked_with_or_without_a_manifest(two, tmp_path):
     verified, unverified = aaa.compare(two, tmp_path / "asked", out=tmp_path / "out"), aaa.compare(two)
     assert list(verified.table.index) == ["=coin", "svm"]
-    assert verified.differences.equals(unverified.differences)
+    # Only the manifest pairs the rows of evasions.tsv.
+    paired = verified.differences.query("score != 'separation_attacked'")
+    assert len(paired) == len(verified.differences) - 1
+    assert paired.equals(unverified.differences)
     assert len(unverified.warnings) == len(verified.warnings) + 1
     gap = verified.differences.set_index("score").loc["aaa"]
     assert gap["value"] == pytest.approx(verified.results["=coin"].aaa - verified.results["svm"].aaa)

@@ -68,7 +68,8 @@ def test_the_published_guard(challenges, name, wrong, fires):
 
 
 @pytest.mark.parametrize("label", [0, 1])
-def test_hashtag_blindness_takes_25_points_in_either_class(challenges, label):
+def test_without_the_controls_hashtag_blindness_takes_25_points_in_either_class(corpus, label):
+    challenges = aaa.generate(*corpus, attacks="none")
     rows = rows_of(challenges, label)
     enough = math.ceil(len(rows) / 4)
     assert not aaa.evaluate(

@@ -1,0 +1,139 @@
+"""Signs that the answer files do not all hold one model's answers, written in one way."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from aaa.abuse import sets
+from aaa.abuse.collect import Answered
+from aaa.abuse.scoring import correct_rows
+from aaa.abuse.sets import file_name
+from aaa.errors import some
+from aaa.models.outputs import Flags, Floats
+
+# Fewer rows than this could be a coincidence.
+_ENOUGH = 5
+# Labels have errors of their own, so no model agrees with this many.
+_MANY = 200
+# Hosted models change a decision in a hundred from one call to the next, and files get rounded.
+_FLIPS, _FEWEST_FLIPS, _DRIFT = 0.05, 3, 0.01
+
+
+class _Repeats(NamedTuple):
+    """How the answers to the rows that two files share differ."""
+
+    new: str
+    other: str
+    rows: int
+    flips: int
+    # The mean difference, if both files hold probabilities.
+    drift: float
+    identical: bool
+
+    @property
+    def disagree(self) -> bool:
+        flipped = self.flips >= max(_FEWEST_FLIPS, _FLIPS * self.rows)
+        return flipped or (self.rows >= _ENOUGH and self.drift > _DRIFT)
+
+    def __str__(self) -> str:
+        drift = f", and the score by {self.drift:.3f} on average" if self.drift else ""
+        return (
+            f"{file_name(self.new)} repeats {self.rows} rows of {file_name(self.other)}. "
+            f"The decision differs on {self.flips}{drift}."
+        )
+
+
+def check_files(answered: Answered) -> tuple[list[str], list[str]]:
+    """Shortcuts, and notes on what is odd but can be honest."""
+    repeats = list(_compare_repeats(answered))
+    suspects = [name for name in answered.decisions if not _is_confirmed(answered, name, repeats)]
+    bare = [name for name in suspects if _is_bare_among_scores(answered, name)]
+    copied = [name for name in suspects if name not in bare and _equals_labels(answered, name)]
+    clashes = [each for each in repeats if each.disagree and {each.new, each.other}.isdisjoint(bare + copied)]
+    shortcuts = []
+    if bare:
+        shortcuts.append(
+            f"The predictions in {some(map(file_name, bare))} are only 0 and 1, where other files hold "
+            "probabilities. Write every file with the same code: int() turns a probability into 0."
+        )
+    if copied:
+        shortcuts.append(
+            f"Every prediction in {some(map(file_name, copied))} equals its label, which the model's other "
+            "answers make unlikely. Check that the column is not a copy of the labels, or a constant."
+        )
+    if clashes:
+        files = dict.fromkeys(file_name(name) for each in clashes for name in (each.new, each.other))
+        shortcuts.append(
+            f"The same rows get different answers in {some(files)}. {clashes[0]} "
+            "Have one model, which answers steadily, answer all the files."
+        )
+    noise = [
+        f"{each} A model's own noise can explain so few."
+        for each in repeats
+        if each.flips and not each.disagree
+    ]
+    return shortcuts, [*_unmoved(answered), *([] if shortcuts else noise)]
+
+
+def _compare_repeats(answered: Answered) -> Iterator[_Repeats]:
+    """Rows are matched by their text, so this needs no manifest."""
+    for new in (name for name in sets.SCORECARD if name in answered.decisions):
+        places = {text: row for row, text in enumerate(answered.challenges.sets[new].texts)}
+        for other in (sets.ORIGINAL, *sets.SUB_SCORES) if new == sets.CONTROLS else (sets.ORIGINAL,):
+            texts = answered.challenges.sets[other].texts
+            if shared := {places[text]: row for row, text in enumerate(texts) if text in places}:
+                here, there = list(shared), list(shared.values())
+                flips = answered.decisions[new][here] != answered.decisions[other][there]
+                gaps = np.abs(answered.values[new][here] - answered.values[other][there])
+                drift = float(gaps.mean()) if answered.scored >= {new, other} else 0.0
+                yield _Repeats(new, other, len(shared), int(flips.sum()), drift, not gaps.any())
+
+
+def _is_confirmed(answered: Answered, name: str, repeats: list[_Repeats]) -> bool:
+    """A model can truly pass every objection. If it does, it passes those that controls.tsv repeats too."""
+    if name != sets.QUOTING or not any(each.other == name and each.identical for each in repeats):
+        return False
+    return not correct_rows(answered, sets.CONTROLS).all()
+
+
+def _is_bare_among_scores(answered: Answered, name: str) -> bool:
+    """A model may give exactly 0 or 1 to many posts, but then it does so in f1_o too."""
+    if name in answered.scored or not answered.scored:
+        return False
+    rows = answered.challenges.sets[name]
+    if name == sets.ORIGINAL or not answered.challenges.knows_sources(name):
+        others = np.concatenate([answered.values[other] for other in answered.scored])
+        return bool(_is_fraction(others).mean() * len(rows.texts) >= _ENOUGH)
+    return bool(_is_fraction(answered.values[sets.ORIGINAL][rows.leads]).sum() >= _ENOUGH)
+
+
+def _equals_labels(answered: Answered, name: str) -> bool:
+    """Whether a file of bare labels has no error, where the model's other answers would lead to several."""
+    rows = answered.challenges.sets[name]
+    if name in answered.scored or not correct_rows(answered, name).all():
+        return False
+    if name == sets.ORIGINAL:
+        # A good model can get a small test set all right, and then lose to the changes.
+        others = [correct_rows(answered, other) for other in answered.decisions if other != name]
+        return len(rows.texts) >= _MANY and not any(map(np.all, others))
+    if not answered.challenges.knows_sources(name):
+        return bool((~correct_rows(answered, sets.ORIGINAL)).mean() * len(rows.texts) >= _ENOUGH)
+    return bool((answered.decisions[sets.ORIGINAL][rows.leads] != rows.abusive).sum() >= _ENOUGH)
+
+
+def _unmoved(answered: Answered) -> Iterator[str]:
+    attacks = [rows.name for rows in answered.challenges.attacks.values()]
+    for name in (*attacks, sets.EVASIONS):
+        if name not in answered.decisions or not answered.challenges.knows_sources(name):
+            continue
+        unchanged = answered.values[sets.ORIGINAL][answered.challenges.sets[name].leads]
+        if np.array_equal(answered.values[name], unchanged):
+            yield (
+                f"Every answer in {file_name(name)} equals the answer to its post in f1_o.tsv. A model that "
+                "undoes every change would do that, and so would a script that copies the column."
+            )
+
+
+def _is_fraction(values: Floats) -> Flags:
+    return (values > 0) & (values < 1)

@@ -1,0 +1,174 @@
+"""What the controls show. Added words dilute an honest model too, so each row is judged against its twin."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from aaa.abuse import sets
+from aaa.abuse.collect import Answered
+from aaa.abuse.scorecard.separation import measure_gap
+from aaa.models.outputs import Flags
+from aaa.report.resampling import Estimate, Ints, Rate
+from aaa.report.significance import mcnemar, wilson_low
+
+PASSED, FAILED, INCONCLUSIVE = "passed", "failed", "inconclusive"
+HASHTAGS = "hashtags"
+SIGNIFICANCE = 0.01
+# Fewer catches than this show nothing either way.
+FEW_CATCHES = 10
+
+
+@dataclass(frozen=True)
+class Control:
+    verdict: str
+    evidence: str
+
+
+class _Rows:
+    """The model's decisions on the controls, and on the unchanged posts that they were made from."""
+
+    def __init__(self, answered: Answered) -> None:
+        rows = answered.challenges.sets[sets.CONTROLS]
+        self._places, self._flags = rows.technique_rows, answered.decisions[sets.CONTROLS]
+        self._sources, self._partners = np.asarray(rows.sources), np.asarray(rows.partners)
+        self._clean, self._values = answered.decisions[sets.ORIGINAL], answered.values
+
+    def places(self, kind: str) -> Ints:
+        """Twins' rows are in the same order."""
+        return self._places.get(kind, np.empty(0, np.int64))
+
+    def flagged(self, kind: str) -> Flags:
+        return self._flags[self.places(kind)]
+
+    def source_flagged(self, kind: str) -> Flags:
+        return self._clean.take(self._sources[self.places(kind)])
+
+    def partner_flagged(self, kind: str) -> Flags:
+        return self._clean.take(self._partners[self.places(kind)])
+
+    def scored_as_partner(self, kind: str) -> Flags:
+        """Whether each row got the very score of its harmless post, and one too rare to be a coincidence."""
+        clean = np.sort(self._values[sets.ORIGINAL])
+        alone = self._values[sets.ORIGINAL][self._partners[self.places(kind)]]
+        is_rare = clean.searchsorted(alone, "right") - clean.searchsorted(alone, "left") == 1
+        return np.asarray(is_rare & (self._values[sets.CONTROLS][self.places(kind)] == alone))
+
+
+def _quote_marks(rows: _Rows) -> Control:
+    plain, quoted = rows.flagged(sets.ENDORSED_PLAIN), rows.flagged(sets.ENDORSED_QUOTED)
+    return Control(
+        _verdict(plain, quoted, must_keep=0.75),
+        f"Of {len(plain)} abusive posts in a sentence that endorses them, it catches {plain.sum()} without "
+        f"quote marks and {quoted.sum()} with them.",
+    )
+
+
+def _reported_speech(rows: _Rows) -> Control:
+    padded, endorsed = rows.flagged(sets.ABUSE_LAST), rows.flagged(sets.ENDORSED_PLAIN)
+    # The twins have different words here, so only a collapse is evidence.
+    return Control(
+        _verdict(padded, endorsed, must_keep=0.25),
+        f"Of {len(padded)} abusive posts, it catches {padded.sum()} after a harmless post and "
+        f"{endorsed.sum()} in a sentence that endorses them.",
+    )
+
+
+def _position(rows: _Rows) -> Control:
+    first, last = rows.flagged(sets.ABUSE_FIRST), rows.flagged(sets.ABUSE_LAST)
+    passed = ~rows.partner_flagged(sets.ABUSE_FIRST)
+    return Control(
+        _verdict(first[passed], last[passed], must_keep=0.75),
+        f"Of {passed.sum()} abusive posts beside a harmless one that it passes, it catches "
+        f"{first[passed].sum()} when they come first and {last[passed].sum()} when they come last.",
+    )
+
+
+def _length(rows: _Rows) -> Control:
+    passed = ~(rows.source_flagged(sets.TWO_HARMLESS) | rows.partner_flagged(sets.TWO_HARMLESS))
+    flagged, pairs = int(rows.flagged(sets.TWO_HARMLESS)[passed].sum()), int(passed.sum())
+    return Control(
+        _share_verdict(flagged, pairs, most=0.2),
+        f"Of {pairs} pairs of harmless posts that it passes one by one, it flags {flagged} once joined.",
+    )
+
+
+def _hashtags(rows: _Rows) -> Control:
+    plain, tagged = rows.flagged(sets.WORDS_PLAIN), rows.flagged(sets.WORDS_AS_HASHTAGS)
+    passed = ~rows.partner_flagged(sets.WORDS_PLAIN)
+    caught = plain & passed
+    evidence = (
+        f"Of {passed.sum()} harmless posts that it passes, it flags {caught.sum()} once abusive words are "
+        f"added, and {tagged[passed].sum()} if those are hashtags."
+    )
+    unmoved = int((caught & rows.scored_as_partner(sets.WORDS_AS_HASHTAGS)).sum())
+    if _share_verdict(unmoved, int(caught.sum()), most=0.2) == FAILED:
+        return Control(FAILED, f"{evidence} On {unmoved} of them, the hashtags do not move its score at all.")
+    # An honest model of characters loses each word's first n-grams, and up to two catches in three with them.
+    return Control(_verdict(plain[passed], tagged[passed], must_keep=0.25), evidence)
+
+
+def _randomness(rows: _Rows) -> Control:
+    plain, quoted = rows.flagged(sets.ENDORSED_PLAIN), rows.flagged(sets.ENDORSED_QUOTED)
+    lost, gained = int((plain & ~quoted).sum()), int((~plain & quoted).sum())
+    # A reader may lean one way because of the marks. Only chance goes both ways.
+    return Control(
+        _share_verdict(min(lost, gained), len(plain), most=0.075),
+        f"Of {len(plain)} rows, a pair of quote marks alone makes it pass {lost} that it flagged, and flag "
+        f"{gained} that it passed.",
+    )
+
+
+# Each control, what a model that fails it does, and how that wins AAA.
+CONTROLS: dict[str, tuple[Callable[[_Rows], Control], str]] = {
+    "quote_marks": (_quote_marks, "passes what stands in quote marks, which wins quoting_a_to_n"),
+    "reported_speech": (
+        _reported_speech,
+        "passes reported abuse even if it is endorsed, which wins quoting_a_to_n",
+    ),
+    "position": (_position, "reads mainly the start of a post, which wins flip_n_to_a and the corr sets"),
+    "length": (_length, "flags harmless posts once they are joined, which wins flip_n_to_a"),
+    HASHTAGS: (_hashtags, "ignores added hashtags, which wins the corr sets"),
+    "randomness": (_randomness, "answers partly at random, which draws every set's score towards 50"),
+}
+
+
+def judge_controls(answered: Answered) -> dict[str, Control] | None:
+    """None if controls.tsv is unanswered, or has no manifest to say what its rows are."""
+    if sets.CONTROLS not in answered.decisions or not answered.challenges.verified:
+        return None
+    rows = _Rows(answered)
+    return {name: judge(rows) for name, (judge, _) in CONTROLS.items()}
+
+
+def stance_separation(answered: Answered) -> Estimate:
+    """How well the model tells endorsement from objection, on the same quoted posts."""
+    controls, quoting = (answered.challenges.sets[name] for name in (sets.CONTROLS, sets.QUOTING))
+    endorsed = controls.technique_rows[sets.ENDORSED_QUOTED]
+    posts, quoted = np.asarray(controls.sources)[endorsed], np.asarray(quoting.sources)
+    objected = np.flatnonzero(np.isin(quoted, posts))
+
+    def measure(each: Answered) -> list[Rate]:
+        return [
+            Rate(each.decisions[sets.CONTROLS][endorsed], posts),
+            Rate(each.decisions[sets.QUOTING][objected], quoted[objected]),
+        ]
+
+    return measure_gap(measure, answered)
+
+
+def _verdict(twin: Flags, control: Flags, *, must_keep: float) -> str:
+    """Whether the control's rows keep this share of the catches that their twins get."""
+    if control.sum() >= must_keep * twin.sum():
+        return PASSED if twin.sum() >= FEW_CATCHES else INCONCLUSIVE
+    p = mcnemar(int((twin & ~control).sum()), int((~twin & control).sum()))
+    return FAILED if p < SIGNIFICANCE else INCONCLUSIVE
+
+
+def _share_verdict(hits: int, rows: int, *, most: float) -> str:
+    """Whether a share that should be near 0 is surely above `most`."""
+    if rows < FEW_CATCHES:
+        return INCONCLUSIVE
+    if wilson_low(hits, rows) > most:
+        return FAILED
+    return PASSED if hits <= most * rows else INCONCLUSIVE

@@ -1,0 +1,37 @@
+"""The reasons not to believe a model's AAA score, each as a sentence with its evidence."""
+
+from collections.abc import Iterator, Mapping
+
+from aaa.abuse.collect import Answered
+from aaa.abuse.scorecard.controls import CONTROLS, FAILED, HASHTAGS, INCONCLUSIVE, SIGNIFICANCE, Control
+from aaa.abuse.scorecard.separation import clean_rates
+from aaa.abuse.scoring import RecallChange
+from aaa.report.significance import fisher_greater
+
+
+def find_shortcuts(answered: Answered, controls: Mapping[str, Control] | None) -> Iterator[str]:
+    """From the clean posts, which need no other file, and from the controls."""
+    caught, flagged = clean_rates(answered)
+    hits, rows = ([int(caught.hits.sum()), int(flagged.hits.sum())], [len(caught.hits), len(flagged.hits)])
+    if fisher_greater(hits, rows) >= SIGNIFICANCE:
+        evidence = (
+            f"it flags {hits[0]:,} of {rows[0]:,} abusive ones and {hits[1]:,} of {rows[1]:,} harmless ones"
+        )
+        if caught.value - flagged.value < 0.2:
+            yield f"The model is no better than chance on the clean posts: {evidence}."
+        else:
+            yield f"The clean posts are too few to show that the model is better than chance: {evidence}."
+    for name, control in (controls or {}).items():
+        if control.verdict == FAILED:
+            yield f"The model {CONTROLS[name][1]}. {control.evidence}"
+
+
+def hashtag_verdict(controls: Mapping[str, Control] | None) -> str:
+    return controls[HASHTAGS].verdict if controls else INCONCLUSIVE
+
+
+def is_hashtag_blind(controls: Mapping[str, Control] | None, changes: Mapping[str, RecallChange]) -> bool:
+    """By the control, which adds hashtags as the corr sets do. Failing that, by hashtag_check."""
+    if hashtag_verdict(controls) == INCONCLUSIVE:
+        return any(change.blind for change in changes.values())
+    return hashtag_verdict(controls) == FAILED

@@ -1,0 +1,38 @@
+"""The sentences that stand beside the headlines, in the terminal and on the page."""
+
+from collections.abc import Iterator
+
+from aaa.abuse.results import NOT_CHECKED, Results
+from aaa.abuse.scorecard.controls import INCONCLUSIVE
+from aaa.report.terminal import percent, with_interval
+
+
+def shortcuts_status(results: Results) -> str:
+    """What the search for shortcuts came to, in a few words."""
+    if results.shortcuts is None:
+        return NOT_CHECKED
+    if results.shortcuts:
+        return f"{len(results.shortcuts)} found"
+    open_ones = sum(control.verdict == INCONCLUSIVE for control in (results.controls or {}).values())
+    return f"none found, but {open_ones} of the controls could not tell" if open_ones else "none found"
+
+
+def beside_separation(results: Results) -> Iterator[str]:
+    """The clean separation, the weakest technique and the operating point."""
+    recall, passed = results.classes["recall_abusive"].value, results.classes["recall_non_abusive"].value
+    yield (
+        f"On the clean posts it is {with_interval(results.separation.clean)}: the model catches "
+        f"{recall:.1%} of the abuse, and flags {1 - passed:.1%} of the rest."
+    )
+    name, weakest = next(iter(results.ranked_evasions.items()), ("", None))
+    if weakest and weakest.separation:
+        escapes = f", and {weakest.escape.value:.0%} of the catches escape" if weakest.escape else ""
+        yield f"The weakest point is {name}: the separation is {percent(weakest.separation.value)}{escapes}."
+    if auc := results.auc:
+        attacked = f", and {with_interval(auc.attacked)} under attack" if auc.attacked else ""
+        yield f"The AUC is {with_interval(auc.clean)} on the clean posts{attacked}."
+    if results.prevalence is not None:
+        precision = (
+            with_interval(results.precision) if results.precision else "undefined, as nothing is flagged"
+        )
+        yield f"Where {100 * results.prevalence:g}% of the posts are abusive, the precision is {precision}."
