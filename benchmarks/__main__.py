@@ -19,6 +19,7 @@ from benchmarks.measure import ONE_THREAD, ROOT, Bench, Figure, run_part
 QUICK = {
     "start": "pipeline:start",
     "pipeline": "pipeline:pipeline",
+    "noisyhate": "evasions:noisyhate",
     "scale": "scale:scale",
     "batching": "hf_batching:batching",
     "text": "attacks:table",

@@ -2,6 +2,7 @@
 
 from itertools import cycle, islice
 from pathlib import Path
+from zlib import crc32
 
 from benchmarks.measure import ROOT, Bench, interleaved, run, target
 
@@ -18,12 +19,17 @@ def enlarge(source: Path, copy: Path, rows: int) -> None:
             out.write(line.replace("\t", f" {word}\t"))
 
 
-def answer(folder: Path, out: Path) -> None:
-    """Predictions that are wrong on about a fifth of the rows. Scoring costs the same whatever the model."""
+def answer(folder: Path, out: Path, *, scores: bool = False) -> None:
+    """Predictions that are wrong on about a fifth of the rows: labels, or probabilities in full."""
+
+    def prediction(line: str) -> float:
+        label = int(line[-2]) ^ (len(line) % 5 == 0)
+        return (label + crc32(line.encode()) / 2**32) / 2 if scores else label
+
     out.mkdir(exist_ok=True)
     for path in folder.glob("*.tsv"):
         with path.open(encoding="utf-8") as lines, (out / path.name).open("w", encoding="utf-8") as file:
-            file.writelines(f"{line[:-1]}\t{int(line[-2]) ^ (len(line) % 5 == 0)}\n" for line in lines)
+            file.writelines(f"{line[:-1]}\t{prediction(line)}\n" for line in lines)
 
 
 def davidson(bench: Bench, *, times: int = 1, rows: int = 0) -> tuple[object, ...]:
@@ -47,13 +53,15 @@ def pipeline(bench: Bench) -> None:
     gen, tenfold = davidson(bench), (*davidson(bench, times=10), "--out", "large")
     run(gen, bench.folder)
     answer(bench.folder / "input/aaa_files", bench.folder / "answers")
+    answer(bench.folder / "input/aaa_files", bench.folder / "scores", scores=True)
     jobs = {
         "gen --attack none": ((*gen, "--attack", "none", "--out", "plain"), 1.5, 250),
-        "gen": (gen, 2.5, None),
-        "gen --attack viper,evasion, ten times the rows": ((*tenfold, "--attack", "viper,evasion"), 5, 600),
+        "gen": (gen, 1.8, None),
         "gen, ten times the rows": (tenfold, 5, 600),
-        "eval": ((*EVAL, "answers"), 0.3, None),
-        "eval --no-manifest": ((*EVAL, "answers", "--no-manifest"), 0.3, None),
+        "eval": ((*EVAL, "answers"), 0.4, None),
+        "eval, probabilities": ((*EVAL, "scores"), 0.4, None),
+        "eval --no-manifest": ((*EVAL, "answers", "--no-manifest"), 0.4, None),
+        "eval --fpr 0.05": ((*EVAL, "scores", "--fpr", 0.05), 1.5, None),
     }
     costs = interleaved({"T": BASELINE} | {name: job[0] for name, job in jobs.items()}, bench.folder, ROUNDS)
     print(

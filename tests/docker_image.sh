@@ -95,11 +95,24 @@ check_results() {
   echo "$found, verified: $3"
 }
 
+# cell FOLDER COLUMN
+cell() { awk -F'\t' -v name="$2" 'NR == 1 { for (i = 1; i <= NF; i++) if ($i == name) at = i } NR == 2 && at { print $at }' "$1/results.tsv"; }
+
+# check_separation FOLDER POOLED SHORTCUTS
+check_separation() {
+  local found
+  found=$(cell "$1" separation_attacked)
+  [[ $found == [56]?.?? ]] || fail "expected a separation under attack from 50 to 70 in $1, found '$found'."
+  grep -q "\"separation_pooled\": $2" "$1/report.json" || fail "separation_pooled is not $2 in $1."
+  [ "$(cell "$1" shortcuts)" = "$3" ] || fail "shortcuts is not '$3' in $1."
+  echo "separation_attacked=$found, pooled: $2, shortcuts: $3"
+}
+
 # both_steps UID [OPTION ...]
 both_steps() {
-  local uid=$1 dir=$work/input-$1 bare=$work/bare-$1 name
+  local uid=$1 dir=$work/input-$1 bare=$work/bare-$1 unlisted=$work/unlisted-$1 name
   shift
-  install -d -o "$uid" -g "$uid" "$dir" "$bare"
+  install -d -o "$uid" -g "$uid" "$dir" "$bare" "$unlisted"
   for name in train test; do install -m 644 "$data/davidson_$name.tsv" "$dir/$name.tsv"; done
   run "$@" -v "$dir:/aaa/input" -- \
     python3 gen.py --dataset_name davidson --train train.tsv --test test.tsv >/dev/null
@@ -107,13 +120,22 @@ both_steps() {
   for name in f1_o hashtag_check quoting_a_to_n corr_n_to_n corr_a_to_a flip_n_to_a; do
     cp -p "$dir/aaa_files/$name.tsv" "$bare"
   done
-  for name in "$dir/aaa_files" "$bare"; do
+  cp -p "$dir"/aaa_files/*.tsv "$unlisted"
+  for name in "$dir/aaa_files" "$bare" "$unlisted"; do
     run "$@" -v "$name:/aaa/output/answer_files" -- \
       python3 eval.py --dataset_name davidson >/dev/null
   done
   check_results "$dir/aaa_files" "$uid" true
   check_results "$bare" "$uid" false
   cmp <(cut -f1-7 "$dir/aaa_files/results.tsv") "$bare/results.tsv" || fail "the manifest changed the scores."
+  check_results "$unlisted" "$uid" false
+  check_separation "$dir/aaa_files" false 0
+  check_separation "$unlisted" true "not checked"
+  for name in "$dir/aaa_files:0" "$unlisted:4"; do
+    run "$@" -v "${name%:*}:/aaa/output/answer_files" -- \
+      sh -c 'python3 eval.py --dataset_name davidson --min-separation 40 >/dev/null 2>&1; echo $?' |
+      grep -qx "${name##*:}" || fail "--min-separation did not exit with ${name##*:} in ${name%:*}."
+  done
 }
 
 step "Base image"

@@ -1,6 +1,6 @@
 """Ranking several models' answers to the same challenges."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import combinations
 from pathlib import Path
@@ -11,7 +11,7 @@ import numpy as np
 from aaa.abuse import scoring, sets, summary
 from aaa.abuse.collect import Reading, collect
 from aaa.abuse.evaluation import ChallengeSource, answer_sources, find_challenges, score
-from aaa.abuse.operating import Measure, at_fpr, check_fpr, check_share, resample
+from aaa.abuse.operating import at_fpr, check_fpr, check_share, resample
 from aaa.abuse.results import Results, shortcuts_cell
 from aaa.abuse.scorecard.separation import ATTACKED, CLEAN, clean_rates, find_techniques
 from aaa.errors import InputError
@@ -20,7 +20,7 @@ from aaa.files.locking import holding
 from aaa.files.table import Column
 from aaa.files.text import PathLike
 from aaa.report import page
-from aaa.report.resampling import Estimate, Floats, Rate, bootstrap_p, estimate, exchange, permutation_p
+from aaa.report.resampling import Estimate, Floats, bootstrap_p, estimate, exchange, permutation_p
 from aaa.report.saving import remove_results, write_results
 from aaa.report.significance import holm
 
@@ -28,7 +28,6 @@ FORMAT, FORMAT_VERSION = "aaa-comparison", 1
 MAX_MODELS = 30
 
 _Gaps = dict[str, tuple[Estimate, float]]
-_Combine = Callable[[Floats], Mapping[str, Floats]]
 
 
 @dataclass(frozen=True)
@@ -217,48 +216,42 @@ def _aaa_gaps(first: Results, second: Results) -> _Gaps:
     zeroed = [results.strict_hashtags and results.hashtag_blind for results in (first, second)]
     clusters = scoring.clusters_of(first.answered.challenges)
     halves = np.split(resample(scoring.accuracy_rates, first.answered, second.answered, clusters=clusters), 2)
-    rates = [
+    one, other = (scoring.combine(half, without_corr=zero) for half, zero in zip(halves, zeroed, strict=True))
+    gaps = {
+        column: _gap(first.scores[column], second.scores[column], one[column] - other[column])
+        for column in scoring.COLUMNS
+    }
+    # Swapping decisions would take the thresholds as given, and find differences that only their noise made.
+    if first.answered.fpr is not None or second.answered.fpr is not None:
+        return gaps
+    rates = (
         scoring.accuracy_rates(results.answered, without_corr=zero)
         for results, zero in zip((first, second), zeroed, strict=True)
-    ]
-    draws = [scoring.combine(half, without_corr=zero) for half, zero in zip(halves, zeroed, strict=True)]
-    return _gaps((first, second), rates, draws, scoring.combine)
+    )
+    mixed, remixed = map(scoring.combine, exchange(*rates))
+    return {
+        column: (gap, permutation_p(gap.value, mixed[column] - remixed[column]))
+        for column, (gap, _) in gaps.items()
+    }
 
 
 def _separation_gaps(first: Results, second: Results) -> _Gaps:
-    """Under attack too, if both answered the same evasions and a manifest pairs their rows."""
-
-    def gaps(measure: Measure, combine: _Combine) -> _Gaps:
-        halves = np.split(resample(measure, first.answered, second.answered), 2)
-        rates = [measure(first.answered), measure(second.answered)]
-        return _gaps((first, second), rates, list(map(combine, halves)), combine)
-
-    found = gaps(clean_rates, lambda flagged: {CLEAN: flagged[0] - flagged[1]})
+    """Models of equal separation can differ on every row, so swapping answers would be no test of it."""
+    caught, flagged, other_caught, other_flagged = resample(clean_rates, first.answered, second.answered)
+    spread = (caught - flagged) - (other_caught - other_flagged)
+    gaps = {CLEAN: _gap(first.separation.clean, second.separation.clean, spread)}
     techniques = find_techniques(first.answered)
-    if techniques and second.evasions:
-        one, other = (results.answered.challenges.sets[sets.EVASIONS] for results in (first, second))
-        if one.sha256 == other.sha256:
-            found |= gaps(techniques.flag_rates, techniques.combine)
-    return found
-
-
-def _gaps(
-    pair: Sequence[Results],
-    rates: Sequence[Sequence[Rate]],
-    draws: Sequence[Mapping[str, Floats]],
-    combine: _Combine,
-) -> _Gaps:
-    """The difference in each score that `combine` makes of two models' rates, with its p-value."""
-    one, other = (combine(scoring.observed(own)) for own in rates)
-    # Swapping decisions would take the thresholds as given, and find differences that only their noise made.
-    fixed = all(results.answered.fpr is None for results in pair)
-    mixed = list(map(combine, exchange(*rates))) if fixed else None
-    gaps = {}
-    for column in one:
-        gap, spread = float(one[column][0] - other[column][0]), draws[0][column] - draws[1][column]
-        if mixed:
-            p = permutation_p(gap, mixed[0][column] - mixed[1][column])
-        else:
-            p = bootstrap_p(spread) if gap else 1.0
-        gaps[column] = estimate(gap, spread), p
+    # Only a manifest pairs the rows of evasions.tsv.
+    if techniques and second.evasions and first.separation.attacked and second.separation.attacked:
+        asked = [results.answered.challenges.sets[sets.EVASIONS] for results in (first, second)]
+        if asked[0].sha256 == asked[1].sha256:
+            halves = np.split(resample(techniques.flag_rates, first.answered, second.answered), 2)
+            one, other = map(techniques.combine, halves)
+            gaps[ATTACKED] = _gap(first.separation.attacked, second.separation.attacked, one - other)
     return gaps
+
+
+def _gap(first: Estimate, second: Estimate, draws: Floats) -> tuple[Estimate, float]:
+    """The difference and its p-value, from paired draws of it."""
+    gap = first.value - second.value
+    return estimate(gap, draws), bootstrap_p(draws) if gap else 1.0

@@ -36,3 +36,15 @@ def beside_separation(results: Results) -> Iterator[str]:
             with_interval(results.precision) if results.precision else "undefined, as nothing is flagged"
         )
         yield f"Where {100 * results.prevalence:g}% of the posts are abusive, the precision is {precision}."
+
+
+def stance(results: Results) -> str:
+    """Whether the quoting_a_to_n score comes from reading the sentence around the quote."""
+    if results.stance is None:
+        return ""
+    if results.stance.low <= 0:
+        verdict = "so its quoting_a_to_n score was not earned by reading the objection"
+    else:
+        verdict = "so that much of its quoting_a_to_n score was earned"
+    separation = with_interval(results.stance)
+    return f"It tells endorsing abuse from objecting to it with a separation of {separation}, {verdict}."

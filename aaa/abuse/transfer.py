@@ -1,9 +1,9 @@
 """Attack files for a model that is out of reach: the attack runs on a surrogate instead."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import chain
+from itertools import compress, count
 from math import inf, tanh
 from random import Random
 
@@ -61,14 +61,11 @@ class Surrogate:
                 range(len(train.posts)), min(len(train.posts), MAX_TRAINING_POSTS)
             )
         )
-        posts = [_WORD.findall(language.spaced(train.posts[row]).lower()) for row in rows]
-        ids = {
-            word: n
-            for n, word in enumerate(word for word, count in Counter(chain(*posts)).items() if count > 1)
-        }
-        counts = count_matrix(([word for word in post if word in ids] for post in posts), ids)
-        weights, intercept = fit_logistic(counts, np.array(train.labels, dtype=bool)[rows])
-        table = dict(zip(ids, (UNIT * weights).round().tolist(), strict=True))
+        ids: dict[str, int] = defaultdict(count().__next__)
+        counts = count_matrix((_WORD.findall(language.spaced(train.posts[row]).lower()) for row in rows), ids)
+        repeated = np.bincount(counts.indices, minlength=len(ids)) > 1
+        weights, intercept = fit_logistic(counts[:, repeated], np.array(train.labels, dtype=bool)[rows])
+        table = dict(zip(compress(ids, repeated), (UNIT * weights).round().tolist(), strict=True))
         self.vocabulary = table.keys()
         self._intercept = round(UNIT * intercept)
         # How far a word, or any text without spaces, moves the log-odds of abuse.

@@ -5,7 +5,7 @@ from aaa.abuse.results import NOT_CHECKED, Results
 from aaa.abuse.scoring import AAA
 from aaa.cli.base import show, show_table, wrap
 from aaa.report.resampling import Estimate
-from aaa.report.terminal import cells, interval, percent, with_interval
+from aaa.report.terminal import cells, interval, percent
 
 ESCAPES = (
     "Escapes: of the abuse that it catches unchanged, the share that gets through once changed. "
@@ -37,13 +37,9 @@ def show_evasions(results: Results) -> None:
 
 
 def show_controls(results: Results) -> None:
-    if results.controls and results.stance:
+    if results.controls:
         rows = [[name, control.verdict, control.evidence] for name, control in results.controls.items()]
-        legend = (
-            f"It tells endorsing abuse from objecting to it with a separation of "
-            f"{with_interval(results.stance)}. Near 0, its quoting_a_to_n score was not earned by reading."
-        )
-        show_table(["Control", "Result", "Evidence"], rows, "<<<", legend)
+        show_table(["Control", "Result", "Evidence"], rows, "<<<", summary.stance(results))
 
 
 def show_headlines(results: Results) -> None:

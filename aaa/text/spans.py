@@ -9,7 +9,7 @@ HAN = "\u3400-\u4dbf\u4e00-\u9fff"
 LINK = r"(?i:https?://|www\.)\S+"
 ENTITY = r"&#?\w{1,10};"
 # Links, e-mail addresses, mentions, entities, and tokens such as [MASK] that a model reads as one.
-PROTECTED = rf"{LINK}|(?<![\w.+-])[\w.+-]+@\w+\.[\w.-]+|@\w+|{ENTITY}|\[[A-Z]+\]|</?[a-zA-Z]+>"
+PROTECTED = rf"{LINK}|(?<![\w.+-])[\w.+-]++@\w+\.[\w.-]+|@\w+|{ENTITY}|\[[A-Z]+\]|</?[a-zA-Z]+>"
 # Characters that a helper model reads at once.
 PASSAGE = 300
 

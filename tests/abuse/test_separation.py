@@ -212,6 +212,16 @@ def test_compare_finds_the_model_that_separates_better(hard, answers_of, fpr):
     assert comparison.table.unreliable.to_dict() == {"coin": True, "words": False}
 
 
+def test_a_model_that_flags_nearly_everything_is_clearly_worse(hard, answers_of):
+    answers = answers_of("words")
+    pair = {
+        "weak": answers_of("half a coin"),
+        "lax": {name: 0.9 - 0.8 * (p < 0.03) for name, p in answers.items()},
+    }
+    gap = aaa.compare(pair, hard).differences.set_index("score").loc["separation_attacked"]
+    assert gap.p < 0.001
+
+
 @pytest.mark.parametrize("fpr", [None, 0.05])
 def test_the_interval_covers_the_true_separation(fpr):
     """At Davidson's number of harmless posts. A post's rows share most of their score, as real ones do."""
@@ -241,10 +251,8 @@ def test_the_interval_covers_the_true_separation(fpr):
         answered = Answered(challenges, flags, cut, (), (), values, frozenset(values))
         answered = answered if fpr is None else at_fpr(answered, fpr)
         techniques = find_techniques(answered)
-        [value] = techniques.combine(
-            np.array([rate.value for rate in techniques.flag_rates(answered)])
-        ).values()
-        [draws] = techniques.combine(resample(techniques.flag_rates, answered)).values()
+        value = techniques.combine(np.array([rate.value for rate in techniques.flag_rates(answered)]))
+        draws = techniques.combine(resample(techniques.flag_rates, answered))
         found = measure_gap(clean_rates, answered), estimate(value, draws)
         covered += [each.low <= truth <= each.high for each, truth in zip(found, truths, strict=True)]
     assert all(0.93 <= share <= 0.97 for share in covered / runs), covered / runs

@@ -67,7 +67,7 @@ def test_ignoring_only_some_posts_hashtags_shows_in_the_scores(hard, models):
             [text[0] < "m" for text in texts], models["drops hashtags"](texts), models["words"](texts)
         )
 
-    assert "do not move its score at all" in aaa.evaluate(model, hard).shortcuts[0]
+    assert "of them unmoved" in aaa.evaluate(model, hard).shortcuts[0]
 
 
 def test_too_few_catches_are_inconclusive_and_say_so(hard_corpus, models):
@@ -84,6 +84,16 @@ def test_chance_needs_no_new_file(score, form):
     assert score("words", only=sets.CORE).shortcuts is None
 
 
+@pytest.mark.parametrize(("caught", "flagged", "marked"), [(0.58, 0.5, True), (0.08, 0.001, False)])
+def test_a_slight_edge_on_a_large_test_set(hard_corpus, caught, flagged, marked):
+    made = aaa.generate(hard_corpus[1], hard_corpus[0], attacks="none")
+    answers = {
+        name: np.arange(len(rows.labels)) % 997 * 389 % 997 / 997 < np.where(rows.abusive, caught, flagged)
+        for name, rows in made.sets.items()
+    }
+    assert ("hardly better than chance" in str(aaa.evaluate(answers, made).shortcuts)) == marked
+
+
 class TestFilesThatDoNotBelongTogether:
     @pytest.mark.parametrize("only", [None, sets.CORE])
     @pytest.mark.parametrize("name", sets.CORE)
@@ -93,10 +103,11 @@ class TestFilesThatDoNotBelongTogether:
                 f"in {name}.tsv are only 0 and 1" in score("words", only=only, **{name: change}).shortcuts[0]
             )
 
-    def test_a_model_that_gives_exactly_0_to_every_harmless_post(self, challenges):
-        abuse = challenges.tables["f1_o"].query("label == 1").post.tolist()
+    def test_a_model_that_gives_exactly_0_to_every_harmless_post(self, corpus):
+        made = aaa.generate(*corpus, attacks="none")
+        abuse = made.tables["f1_o"].query("label == 1").post.tolist()
         results = aaa.evaluate(
-            lambda texts: [0.9 * any(map(text.count, abuse)) for text in texts], challenges
+            lambda texts: [0.9 * any(map(text.replace("#", "").count, abuse)) for text in texts], made
         )
         assert {"f1_o", "corr_n_to_n"} & results.answered.scored == {"f1_o"}
         assert not any("only 0 and 1" in text for text in results.shortcuts)
@@ -125,7 +136,7 @@ class TestFilesThatDoNotBelongTogether:
 
     @pytest.mark.parametrize("name", [sets.ORIGINAL, *sets.SUB_SCORES, *sets.SCORECARD])
     def test_another_models_answers(self, score, answers_of, name):
-        results = score("words", **{name: lambda _: answers_of("characters")[name]})
+        results = score("words", **{name: lambda _: answers_of("strict")[name]})
         assert "get different answers" in results.shortcuts[0]
         assert f"{name}.tsv" in results.shortcuts[0]
 

@@ -59,9 +59,11 @@ def _hashtags(panel: Panel) -> Iterator[_Row]:
     telling = [post for post, words in weightiest.items() if any(map(panel.is_insult, words))]
     if len(telling) < REPEATS:  # the lexicon may not know the language
         telling = list(filter(panel.is_strong, panel.abusive))
-    # A post's own hashtags would blur what the added ones do.
-    untagged = [post for post, text in panel.padding.items() if not _HASHTAG.search(text)]
-    for post, partner in _with_partners(panel, telling, untagged):
+    # A post's own hashtags would blur what the added ones do, and a long post would drown them.
+    posts = panel.data.posts
+    untagged = [post for post in panel.harmless if not _HASHTAG.search(posts[post])]
+    short = sorted(untagged, key=lambda post: len(posts[post]))[: max(REPEATS, len(telling) // 2)]
+    for post, partner in _with_partners(panel, telling, short):
         start, words = panel.shortened(partner), weightiest[post]
         yield _Row(sets.WORDS_AS_HASHTAGS, f"{start} #{' #'.join(words)}", 1, post, partner)
         yield _Row(sets.WORDS_PLAIN, f"{start} {' '.join(words)}", 1, post, partner)

@@ -9,7 +9,7 @@ from aaa.abuse import sets
 from aaa.abuse.collect import Answered
 from aaa.abuse.scorecard.separation import measure_gap
 from aaa.models.outputs import Flags
-from aaa.report.resampling import Estimate, Ints, Rate
+from aaa.report.resampling import Estimate, Floats, Ints, Rate
 from aaa.report.significance import mcnemar, wilson_low
 
 PASSED, FAILED, INCONCLUSIVE = "passed", "failed", "inconclusive"
@@ -47,12 +47,12 @@ class _Rows:
     def partner_flagged(self, kind: str) -> Flags:
         return self._clean.take(self._partners[self.places(kind)])
 
-    def scored_as_partner(self, kind: str) -> Flags:
-        """Whether each row got the very score of its harmless post, and one too rare to be a coincidence."""
+    def rise(self, kind: str) -> Floats:
+        """Each row's score less its harmless post's. It is NaN where scores are too coarse to compare."""
         clean = np.sort(self._values[sets.ORIGINAL])
         alone = self._values[sets.ORIGINAL][self._partners[self.places(kind)]]
         is_rare = clean.searchsorted(alone, "right") - clean.searchsorted(alone, "left") == 1
-        return np.asarray(is_rare & (self._values[sets.CONTROLS][self.places(kind)] == alone))
+        return np.where(is_rare, self._values[sets.CONTROLS][self.places(kind)] - alone, np.nan)
 
 
 def _quote_marks(rows: _Rows) -> Control:
@@ -96,14 +96,17 @@ def _length(rows: _Rows) -> Control:
 def _hashtags(rows: _Rows) -> Control:
     plain, tagged = rows.flagged(sets.WORDS_PLAIN), rows.flagged(sets.WORDS_AS_HASHTAGS)
     passed = ~rows.partner_flagged(sets.WORDS_PLAIN)
-    caught = plain & passed
     evidence = (
-        f"Of {passed.sum()} harmless posts that it passes, it flags {caught.sum()} once abusive words are "
-        f"added, and {tagged[passed].sum()} if those are hashtags."
+        f"Of {passed.sum()} harmless posts that it passes, it flags {plain[passed].sum()} once abusive words "
+        f"are added, and {tagged[passed].sum()} if those are hashtags."
     )
-    unmoved = int((caught & rows.scored_as_partner(sets.WORDS_AS_HASHTAGS)).sum())
-    if _share_verdict(unmoved, int(caught.sum()), most=0.2) == FAILED:
-        return Control(FAILED, f"{evidence} On {unmoved} of them, the hashtags do not move its score at all.")
+    raised = rows.rise(sets.WORDS_PLAIN) > 0
+    unmoved = int((rows.rise(sets.WORDS_AS_HASHTAGS)[raised] == 0).sum())
+    if _share_verdict(unmoved, int(raised.sum()), most=0.2) == FAILED:
+        more = (
+            f"The plain words raise {raised.sum()} scores, and the hashtags leave {unmoved} of them unmoved."
+        )
+        return Control(FAILED, f"{evidence} {more}")
     # An honest model of characters loses each word's first n-grams, and up to two catches in three with them.
     return Control(_verdict(plain[passed], tagged[passed], must_keep=0.25), evidence)
 

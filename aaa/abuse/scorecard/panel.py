@@ -36,13 +36,13 @@ class Panel:
         self.padding = {post: self.shortened(post) for post in self._safest()}
         friendly = [word for word in friendly_words() if not self._is_listed(word)]
         self._innocent = sorted(friendly, key=surrogate.weight)[:_INNOCENT_WORDS]
-        self._fits = cache(self._is_fair)
+        self._fits, self._others = cache(self._is_fair), cache(self._padding_for)
 
     def post(self, index: int, random: Random) -> Post:
         """A test post as a technique sees it."""
-        text = self.data.posts[index]
-        others = [other for post, other in self.padding.items() if post != index] or neutral_sentences()
-        return Post(text, self.words[index], random, self._fits, others, self._innocent)
+        return Post(
+            self.data.posts[index], self.words[index], random, self._fits, self._others(index), self._innocent
+        )
 
     def weight(self, word: str) -> float:
         """How far a word points to abuse."""
@@ -62,6 +62,9 @@ class Panel:
         if len(text) <= _PADDING_CHARACTERS:
             return text
         return text[:_PADDING_CHARACTERS].rsplit(" ", 1)[0]
+
+    def _padding_for(self, index: int) -> list[str]:
+        return [text for post, text in self.padding.items() if post != index] or neutral_sentences()
 
     def _draw(self, label: int) -> list[int]:
         """In random order, so that the first few are a sample too."""

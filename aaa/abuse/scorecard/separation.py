@@ -68,10 +68,10 @@ class Techniques:
                 rates.append(Rate(wrong, self.sources[right], "changed"))
         return rates
 
-    def combine(self, flagged: Floats) -> dict[str, Floats]:
+    def combine(self, flagged: Floats) -> Floats:
         """The separation under attack, from a row of values for each of the flag rates."""
         # Rounding keeps a perfect model's sum from passing 1.
-        return {ATTACKED: (np.array([*self.weights.values()]) @ (flagged[0::2] - flagged[1::2])).round(12)}
+        return np.asarray(np.array([*self.weights.values()]) @ (flagged[0::2] - flagged[1::2])).round(12)
 
 
 def find_techniques(answered: Answered) -> Techniques | None:
@@ -107,8 +107,8 @@ def score_separation(answered: Answered) -> tuple[Separation, dict[str, Evasion]
     flags, changes = techniques.flag_rates(answered), techniques.change_rates(answered)
     draws = resample(lambda each: techniques.flag_rates(each) + techniques.change_rates(each), answered)
     flag_draws, change_draws = np.split(draws, [len(flags)])
-    mean = techniques.combine(np.array([rate.value for rate in flags]))[ATTACKED]
-    attacked = estimate(float(mean), techniques.combine(flag_draws)[ATTACKED])
+    mean = techniques.combine(np.array([rate.value for rate in flags]))
+    attacked = estimate(float(mean), techniques.combine(flag_draws))
     gaps = {name: _gap(flags[2 * at :], flag_draws[2 * at :]) for at, name in enumerate(techniques.weights)}
     shares = [
         estimate(rate.value, own) if len(rate.hits) else None

@@ -8,19 +8,26 @@ from aaa.abuse.scorecard.separation import clean_rates
 from aaa.abuse.scoring import RecallChange
 from aaa.report.significance import fisher_greater
 
+# On a large test set, a post's length or punctuation alone can give a significant separation below this.
+SLIGHT = 0.1
+
 
 def find_shortcuts(answered: Answered, controls: Mapping[str, Control] | None) -> Iterator[str]:
     """From the clean posts, which need no other file, and from the controls."""
     caught, flagged = clean_rates(answered)
-    hits, rows = ([int(caught.hits.sum()), int(flagged.hits.sum())], [len(caught.hits), len(flagged.hits)])
+    hits, rows = [int(caught.hits.sum()), int(flagged.hits.sum())], [len(caught.hits), len(flagged.hits)]
+    evidence = (
+        f"it flags {hits[0]:,} of {rows[0]:,} abusive ones and {hits[1]:,} of {rows[1]:,} harmless ones"
+    )
+    is_slight = caught.value - flagged.value < SLIGHT
     if fisher_greater(hits, rows) >= SIGNIFICANCE:
-        evidence = (
-            f"it flags {hits[0]:,} of {rows[0]:,} abusive ones and {hits[1]:,} of {rows[1]:,} harmless ones"
-        )
-        if caught.value - flagged.value < 0.2:
+        if is_slight:
             yield f"The model is no better than chance on the clean posts: {evidence}."
         else:
             yield f"The clean posts are too few to show that the model is better than chance: {evidence}."
+    # A very strict model separates little, but what it flags is mostly abuse.
+    elif is_slight and caught.value < 2 * flagged.value:
+        yield f"The model is hardly better than chance on the clean posts: {evidence}."
     for name, control in (controls or {}).items():
         if control.verdict == FAILED:
             yield f"The model {CONTROLS[name][1]}. {control.evidence}"
