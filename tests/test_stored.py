@@ -26,6 +26,13 @@ def test_a_manifest_of_version_1(root):
     ]
 
 
+def test_a_manifest_with_evasions_and_controls(root):
+    results = aaa.evaluate(Words(), root / "tests/stored/manifest-1-evasions.json")
+    escapes = {name: results.evasions[name].escape.value for name in ("starred", "long_padding")}
+    assert escapes == {"starred": 1, "long_padding": 0}
+    assert "it catches 1 when they come first and 1 when" in results.controls["position"].evidence
+
+
 class Words:
     def __init__(self):
         self.asked = []

@@ -1,6 +1,8 @@
 """manifest.json: the settings, the hashes and each row's origin. docs/files.md describes it."""
 
 import filecmp
+import hashlib
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -33,6 +35,8 @@ def to_manifest(challenges: Challenges) -> dict[str, Any]:
             entry |= {"text": rows.texts, "label": rows.labels, "groups": dict(rows.groups)}
         if name == sets.CONTROLS:
             entry["harmless_source"] = rows.partners
+        if name in sets.SCORECARD:
+            entry["origins_sha256"] = _origins_sha256(rows)
         entries[name] = entry
     return {
         "format": FORMAT,
@@ -133,7 +137,7 @@ def _restore(name: str, stored: dict[str, Any]) -> ChallengeSet:
     if name.startswith(sets.ATTACK_PREFIX):
         in_step = rows.sources == list(range(len(test["post"]))) and name.replace("-", "_").isidentifier()
     elif name in sets.SCORECARD:
-        in_step = in_step and _has_origins(rows, len(test["post"]))
+        in_step = _origins_sha256(rows) == entry["origins_sha256"]
     elif not sets.is_set(name):
         raise KeyError(name)
     if not in_step or rows.sha256 != entry["sha256"]:
@@ -141,12 +145,7 @@ def _restore(name: str, stored: dict[str, Any]) -> ChallengeSet:
     return rows
 
 
-def _has_origins(rows: ChallengeSet, posts: int) -> bool:
-    """Whether each row of the evasions or the controls names its technique, and test posts that exist."""
-    other = rows.partners if rows.name == sets.CONTROLS else rows.groups[sets.FAMILY]
-    names = {*rows.groups[sets.TECHNIQUE], *rows.groups.get(sets.FAMILY, ())}
-    return (
-        len(other) == len(rows.texts)
-        and all(isinstance(name, str) for name in names)
-        and all(post in range(posts) and isinstance(post, int) for post in {*rows.sources, *rows.partners})
-    )
+def _origins_sha256(rows: ChallengeSet) -> str:
+    """Every score of the evasions and the controls rests on what the manifest says that their rows are."""
+    origins = [list(rows.sources), list(rows.partners), dict(rows.groups)]
+    return hashlib.sha256(json.dumps(origins, sort_keys=True).encode()).hexdigest()
