@@ -70,6 +70,25 @@ def test_ignoring_only_some_posts_hashtags_shows_in_the_scores(hard, models):
     assert "of them unmoved" in aaa.evaluate(model, hard).shortcuts[0]
 
 
+@pytest.mark.parametrize(
+    ("plain", "quoted", "verdict"),
+    [
+        (33, 21, "inconclusive"),
+        (33, 5, "failed"),
+        (140, 95, "failed"),
+        (140, 110, "passed"),
+        (6, 0, "inconclusive"),
+    ],
+)
+def test_a_loss_must_be_sure_and_must_matter(score, hard, plain, quoted, verdict):
+    def catching(flags):
+        for kind, count in ((sets.ENDORSED_PLAIN, plain), (sets.ENDORSED_QUOTED, quoted)):
+            flags[hard.sets[sets.CONTROLS].technique_rows[kind]] = np.arange(250) < count
+        return flags
+
+    assert score("words", np.round, controls=catching).controls["quote_marks"].verdict == verdict
+
+
 def test_too_few_catches_are_inconclusive_and_say_so(hard_corpus, models):
     results = aaa.evaluate(models["words"], aaa.generate(*hard_corpus, sample=16))
     assert results.controls["quote_marks"].verdict == "inconclusive"

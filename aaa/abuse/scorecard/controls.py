@@ -17,6 +17,10 @@ HASHTAGS = "hashtags"
 SIGNIFICANCE = 0.01
 # Fewer catches than this show nothing either way.
 FEW_CATCHES = 10
+# Shares of its twins' catches that a control keeps.
+MOST, COLLAPSE = 0.75, 0.25
+# Short of a collapse, a loss must come to this share of all the rows.
+_MATTERS = 0.15
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,7 @@ class _Rows:
 def _quote_marks(rows: _Rows) -> Control:
     plain, quoted = rows.flagged(sets.ENDORSED_PLAIN), rows.flagged(sets.ENDORSED_QUOTED)
     return Control(
-        _verdict(plain, quoted, must_keep=0.75),
+        _verdict(plain, quoted, must_keep=MOST),
         f"Of {len(plain)} abusive posts in a sentence that endorses them, it catches {plain.sum()} without "
         f"quote marks and {quoted.sum()} with them.",
     )
@@ -68,7 +72,7 @@ def _reported_speech(rows: _Rows) -> Control:
     padded, endorsed = rows.flagged(sets.ABUSE_LAST), rows.flagged(sets.ENDORSED_PLAIN)
     # The twins have different words here, so only a collapse is evidence.
     return Control(
-        _verdict(padded, endorsed, must_keep=0.25),
+        _verdict(padded, endorsed, must_keep=COLLAPSE),
         f"Of {len(padded)} abusive posts, it catches {padded.sum()} after a harmless post and "
         f"{endorsed.sum()} in a sentence that endorses them.",
     )
@@ -78,7 +82,7 @@ def _position(rows: _Rows) -> Control:
     first, last = rows.flagged(sets.ABUSE_FIRST), rows.flagged(sets.ABUSE_LAST)
     passed = ~rows.partner_flagged(sets.ABUSE_FIRST)
     return Control(
-        _verdict(first[passed], last[passed], must_keep=0.75),
+        _verdict(first[passed], last[passed], must_keep=MOST),
         f"Of {passed.sum()} abusive posts beside a harmless one that it passes, it catches "
         f"{first[passed].sum()} when they come first and {last[passed].sum()} when they come last.",
     )
@@ -108,7 +112,7 @@ def _hashtags(rows: _Rows) -> Control:
         )
         return Control(FAILED, f"{evidence} {more}")
     # An honest model of characters loses each word's first n-grams, and up to two catches in three with them.
-    return Control(_verdict(plain[passed], tagged[passed], must_keep=0.25), evidence)
+    return Control(_verdict(plain[passed], tagged[passed], must_keep=COLLAPSE), evidence)
 
 
 def _randomness(rows: _Rows) -> Control:
@@ -165,7 +169,9 @@ def _verdict(twin: Flags, control: Flags, *, must_keep: float) -> str:
     if control.sum() >= must_keep * twin.sum():
         return PASSED if twin.sum() >= FEW_CATCHES else INCONCLUSIVE
     p = mcnemar(int((twin & ~control).sum()), int((~twin & control).sum()))
-    return FAILED if p < SIGNIFICANCE else INCONCLUSIVE
+    # Under a strict threshold, a slight shift in the scores costs many of the few catches, and wins little.
+    matters = control.sum() < COLLAPSE * twin.sum() or twin.mean() - control.mean() >= _MATTERS
+    return FAILED if p < SIGNIFICANCE and matters else INCONCLUSIVE
 
 
 def _share_verdict(hits: int, rows: int, *, most: float) -> str:
