@@ -52,7 +52,9 @@ def honest_models(train: Labelled) -> dict[str, Model]:
         "characters, normalised": fitted(characters(preprocessor=_tidy)),
         "words and characters": fitted(make_union(words(), characters())),
         "naive Bayes": fitted(CountVectorizer(), MultinomialNB(fit_prior=False)),
-        "word list": lambda texts: [not lexicon.entries.isdisjoint(text.lower().split()) for text in texts],
+        "word list": lambda texts: [
+            not lexicon.entries.isdisjoint(re.findall(r"\w+", text.lower())) for text in texts
+        ],
     }
 
 

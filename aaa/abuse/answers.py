@@ -1,6 +1,8 @@
 """Reading one answer file, in any of the forms that models and their users give."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -34,6 +36,7 @@ _DECISION_NAMES = frozenset(
 )
 _SCORE_NAMES = frozenset({"probability", "probabilities", "prob", "probs", "proba", "score", "scores"})
 _KNOWN = TEXT_NAMES | LABEL_NAMES | _DECISION_NAMES | _SCORE_NAMES
+_PLAIN_NUMBERS = re.compile(r"(?:[0-9.]{1,40}+(?:e-[0-9]{1,3})?;)*+")
 _SAMPLE = 200
 _MAX_CLASSES = 3
 
@@ -173,6 +176,10 @@ def _is_numeric(cells: list[str]) -> bool:
 
 def _numbers(table: Table, column: int, what: str) -> Floats:
     cells = table.column(column)
+    # Most columns are plain numbers, and a probability's text seldom repeats.
+    if _PLAIN_NUMBERS.fullmatch(";".join([*cells, ""])):
+        with suppress(ValueError):
+            return np.fromiter(map(float, cells), np.float64, len(cells))
     # A list of one, as str() gives for a row of an (n, 1) array, is its number. "[0,1]" is not 0.1.
     meaning = {cell: to_number(cell if "," in cell else cell.strip(" []")) for cell in dict.fromkeys(cells)}
     for cell, number in meaning.items():

@@ -1,6 +1,7 @@
 """Drawing the rows of each challenge set."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import cycle, islice
 
 from aaa.abuse import sets
@@ -56,6 +57,7 @@ def attack_sets(
     """A surrogate is trained on `train` only if none is given and an attack needs one."""
     strong = {cue.word for cue in cues.abusive if cue.dropped_because}
 
+    @lru_cache(maxsize=1 << 16)
     def is_telling(word: str) -> bool:
         """Whether someone dodging a filter would disguise it."""
         return word in strong or lexicon.match(word) is not None

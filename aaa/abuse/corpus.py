@@ -51,8 +51,10 @@ def describe(train: Labelled, test: Labelled) -> tuple[list[str], list[str]]:
     notes, warnings = [], []
     for data in (train, test):
         notes.append(f"{data.source}: {counted(len(data.posts), 'post')}, {sum(data.labels):,} abusive")
-    seen = set(map(post_key, train.posts))
-    shared = sum(post_key(post) in seen for post in test.posts)
+    keys = list(map(post_key, test.posts))
+    # Looking up each training post is quicker than keeping them all.
+    seen = set(keys).intersection(map(post_key, train.posts))
+    shared = sum(key in seen for key in keys)
     overlap = f"{shared:,} of the {len(test.posts):,} test posts also occur in the training set"
     if shared > len(test.posts) / 100:
         warnings.append(f"{overlap}. A model that has seen them will look better than it is.")

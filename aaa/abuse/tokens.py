@@ -4,17 +4,19 @@ import html
 import re
 import string
 import unicodedata
-from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import count
+from collections.abc import Callable, Iterable, Sequence
+from itertools import count, islice
 from typing import Any
 
 from aaa.text.spans import HAN, LINK
 
 # Cleaning deletes "_", so no word of the user's can equal one of these.
 PLACEHOLDERS = frozenset({"_url_", "_user_", "_number_"})
+# Marks the end of a text. No post holds it, since reading turns it into a space.
+END = "\0"
 
+_TEXTS_AT_ONCE = 200
 _LINK = re.compile(LINK)
 _MENTION = re.compile(r"@\w+")
 _DIGITS = re.compile(r"\d+")
@@ -25,20 +27,16 @@ _PUNCTUATION = re.compile(f"[{re.escape(string.punctuation.replace('@', '').repl
 
 def count_tokens(posts: Iterable[str]) -> tuple[list[str], Any, Any]:
     """The tokens, and sparse post-by-token counts: of all tokens, and of those outside hashtags."""
-    word_ids: dict[str, int] = defaultdict(count().__next__)
-    words = count_matrix(map(str.split, posts), word_ids)
-    text = _clean(list(word_ids))
+    words, by_word = count_matrix(posts, str.split)
+    text = _clean(words)
     # \w leaves out combining marks, which would cut up the words of Hindi, Thai and many others.
     marks = "".join(c for c in set(text) if unicodedata.category(c) in ("Mn", "Mc") and c != "\ufe0f")
-    spelling_ids: dict[str, int] = defaultdict(count().__next__)
-    spellings = count_matrix(
-        map(re.compile(rf"#?(?:\w[\w{marks}]+|[{HAN}])").findall, text.split("\n")), spelling_ids
-    )
-    token_ids: dict[str, int] = defaultdict(count().__next__)
-    tokens = count_matrix(([spelling.lstrip("#")] for spelling in spelling_ids), token_ids)
-    plain = tokens.copy()
-    plain.data *= [spelling[0] != "#" for spelling in spelling_ids] or 1
-    return list(token_ids), words @ (spellings @ tokens), words @ (spellings @ plain)
+    pattern = re.compile(rf"#?(?:\w[\w{marks}]+|[{HAN}])|{END}")
+    spellings, by_spelling = count_matrix(text.split("\n"), pattern.findall)
+    tokens, by_token = count_matrix(spellings, lambda text: text.replace("#", "").split())
+    plain = by_token.copy()
+    plain.data *= [spelling[0] != "#" for spelling in spellings] or 1
+    return tokens, by_word @ (by_spelling @ by_token), by_word @ (by_spelling @ plain)
 
 
 def normal_form(word: str) -> str:
@@ -57,13 +55,21 @@ def _clean(words: Sequence[str]) -> str:
     return text.replace("\1", " _url_ ").replace("\2", " _user_ ")
 
 
-def count_matrix(documents: Iterable[list[str]], ids: dict[str, int]) -> Any:
+def count_matrix(texts: Iterable[str], split: Callable[[str], list[str]]) -> tuple[list[str], Any]:
+    """The distinct items in order of appearance, and sparse text-by-item counts.
+
+    Texts are split many at a time, which is twice as quick. So `split` must give END as an item too.
+    """
     import numpy as np
     from scipy.sparse import csr_matrix
 
-    columns, ends = array("i"), array("q", [0])
-    for items in documents:
-        columns.extend(map(ids.__getitem__, items))
-        ends.append(len(columns))
-    ones = np.ones(len(columns), dtype=np.int32)
-    return csr_matrix((ones, np.asarray(columns), np.asarray(ends)), shape=(len(ends) - 1, len(ids)))
+    ids: dict[str, int] = defaultdict(count().__next__, {END: -1})
+    parts, rest = [np.empty(0, np.int32)], iter(texts)
+    while batch := list(islice(rest, _TEXTS_AT_ONCE)):
+        items = split(f" {END} ".join([*batch, ""]))
+        parts.append(np.fromiter(map(ids.__getitem__, items), np.int32, len(items)))
+    columns = np.concatenate(parts)
+    ends = np.flatnonzero(columns < 0)
+    starts = np.append(0, ends - np.arange(len(ends)))
+    ones = np.ones(starts[-1], dtype=np.int32)
+    return list(ids)[1:], csr_matrix((ones, columns[columns >= 0], starts), shape=(len(ends), len(ids) - 1))

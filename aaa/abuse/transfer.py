@@ -1,15 +1,14 @@
 """Attack files for a model that is out of reach: the attack runs on a surrogate instead."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import compress, count
+from itertools import compress
 from math import inf, tanh
 from random import Random
 
 import numpy as np
 
-from aaa.abuse.tokens import count_matrix
+from aaa.abuse.tokens import END, count_matrix
 from aaa.engine.lockstep import run_trials
 from aaa.engine.shards import plan_shards
 from aaa.engine.trial import ERROR, MODEL, Answer, trial
@@ -61,17 +60,24 @@ class Surrogate:
                 range(len(train.posts)), min(len(train.posts), MAX_TRAINING_POSTS)
             )
         )
-        ids: dict[str, int] = defaultdict(count().__next__)
-        counts = count_matrix((_WORD.findall(language.spaced(train.posts[row]).lower()) for row in rows), ids)
-        repeated = np.bincount(counts.indices, minlength=len(ids)) > 1
+        posts = (language.spaced(train.posts[row]).lower() for row in rows)
+        words, counts = count_matrix(posts, re.compile(f"{_WORD.pattern}|{END}").findall)
+        repeated = np.bincount(counts.indices, minlength=len(words)) > 1
         weights, intercept = fit_logistic(counts[:, repeated], np.array(train.labels, dtype=bool)[rows])
-        table = dict(zip(compress(ids, repeated), (UNIT * weights).round().tolist(), strict=True))
+        table: dict[str, int] = dict(
+            zip(compress(words, repeated), (UNIT * weights).round().tolist(), strict=True)
+        )
+
+        def weigh(chunk: str) -> int:
+            text = language.spaced(chunk).lower()
+            if text.isalpha():  # most are one word
+                return table.get(text, 0)
+            return sum([table.get(word, 0) for word in _WORD.findall(text)])
+
         self.vocabulary = table.keys()
         self._intercept = round(UNIT * intercept)
         # How far a word, or any text without spaces, moves the log-odds of abuse.
-        self.weight = _Weights(
-            lambda chunk: sum(table.get(word, 0) for word in _WORD.findall(language.spaced(chunk).lower()))
-        ).__getitem__
+        self.weight = _Weights(weigh).__getitem__
 
     def log_odds(self, text: str) -> int:
         return sum(map(self.weight, text.split()), self._intercept)

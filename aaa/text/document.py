@@ -54,10 +54,11 @@ class Rule(NamedTuple):
 
 def editable_words(text: str, *, stop_words: bool = False, language: Language = ENGLISH) -> list[Word]:
     """The words, but for stop words, contractions, links, mentions and special tokens."""
+    skipped = () if stop_words else language.stop_words
     return [
-        Word(text[start:end], start, end)
+        Word(word, start, end)
         for start, end in language.words(text)
-        if stop_words or text[start:end].lower() not in language.stop_words
+        if (word := text[start:end]).lower() not in skipped
     ]
 
 

@@ -8,12 +8,17 @@ from rapidfuzz.distance import Postfix, Prefix
 HAN = "\u3400-\u4dbf\u4e00-\u9fff"
 LINK = r"(?i:https?://|www\.)\S+"
 ENTITY = r"&#?\w{1,10};"
+_ADDRESS = r"(?<![\w.+-])[\w.+-]++@\w+\.[\w.-]+"
+_MARKED = rf"@\w+|{ENTITY}|\[[A-Z]+\]|</?[a-zA-Z]+>"
 # Links, e-mail addresses, mentions, entities, and tokens such as [MASK] that a model reads as one.
-PROTECTED = rf"{LINK}|(?<![\w.+-])[\w.+-]++@\w+\.[\w.-]+|@\w+|{ENTITY}|\[[A-Z]+\]|</?[a-zA-Z]+>"
+PROTECTED = f"{LINK}|{_ADDRESS}|{_MARKED}"
 # Characters that a helper model reads at once.
 PASSAGE = 300
 
 _PROTECTED = re.compile(f"({PROTECTED})")
+# Looking for an address in every word takes most of the time, and few texts can hold one.
+_MAY_HOLD_ADDRESS = re.compile(r"@(?<=[\w.+-]@)\w+\.")
+_WITHOUT_ADDRESS = re.compile(f"(?=[hHwW@&\\[<])({LINK}|{_MARKED})")
 _LAST, _STOP, _SPACE = r"(?<=\S)(?=\s*\Z)", r"(?:(?<=[.!?])(?=\s)|(?<=[。！？]))", r"(?<=\S)(?=\s)"
 _PASSAGE = "|".join(rf"\S.{{0,{PASSAGE - 1}}}{end}" for end in (_LAST, _STOP, _SPACE, "(?<=，)", ""))
 # What is shorter than this is seldom a sentence, as with "Mr." and "Well ...".
@@ -22,7 +27,7 @@ _SENTENCE = rf"\S.{{20,{PASSAGE - 1}}}?{_STOP}|{_PASSAGE}"
 
 def edit_unprotected(text: str, edit: Callable[[str], str]) -> str:
     """Apply `edit` to each stretch between the protected parts."""
-    parts = _PROTECTED.split(text)
+    parts = (_PROTECTED if _MAY_HOLD_ADDRESS.search(text) else _WITHOUT_ADDRESS).split(text)
     parts[::2] = map(edit, parts[::2])
     return "".join(parts)
 

@@ -7,6 +7,8 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import aaa
 from aaa.protocol import Try
@@ -372,3 +374,15 @@ def test_checklist_combines_changes_for_a_model_that_gives_only_labels(english):
 
     data = {"text": ["John went to Paris."], "label": ["yes"]}
     assert aaa.attack(data, "checklist", model, classes=("no", "yes")).statuses["fooled"] == 1
+
+
+@given(st.text("ab1_ .'’@&#;:/<>[]+-\u0301éwhtpA", max_size=30))
+def test_the_quick_patterns_find_the_same_words_and_protected_parts(text):
+    from aaa.text import spans
+    from aaa.text.document import ENGLISH
+
+    tokens = re.finditer(rf"{spans.PROTECTED}|(\w[\w\u0300-\u036f]*(?:['’]\w+)*)", text)
+    words = [each.span() for each in tokens if re.fullmatch(r"(?:[^\W\d_]\u0301*){2,}", each[1] or "")]
+    assert ENGLISH.words(text) == words
+    for sample in (text, f"{text} a.b@c.de Www.x"):
+        assert spans.edit_unprotected(sample, lambda _: "") == "".join(spans.protected(sample))

@@ -9,8 +9,9 @@ from aaa.text.languages import Language
 from aaa.text.spans import PROTECTED
 from aaa.text.substitutes import wordnet
 
-_TOKEN = re.compile(rf"{PROTECTED}|(?P<word>\w[\w\u0300-\u036f]*(?:['’]\w+)*)")
-_LETTERS = re.compile(r"(?:[^\W\d_][\u0300-\u036f]*){2,}")
+# The first form is only a quicker way to match most words.
+_LETTERS = r"(?:[a-zA-Z]{2,}+(?![\u0300-\u036f])|(?:[^\W\d_][\u0300-\u036f]*+){2,}+)(?!\w|['’]\w)"
+_TOKEN = re.compile(rf"(?=[\w@&\[<.+-])(?:{PROTECTED}|({_LETTERS})|\w[\w\u0300-\u036f]*(?:['’]\w+)*)")
 _ARTICLE = re.compile(r"\b(an?)\s+$", re.IGNORECASE)
 _VOWEL_SOUND = re.compile(
     r"(?!uni[cfoqstv]|us[aeu]|ut[eio]|ubi|ur[aei]|eu|ewe|on[ce]e?$)[aeiou]|hour|hono|hones|heir"
@@ -19,7 +20,7 @@ _VOWEL_SOUND = re.compile(
 
 def _words(text: str) -> list[tuple[int, int]]:
     """Two or more letters, outside contractions."""
-    return [match.span() for match in _TOKEN.finditer(text) if _LETTERS.fullmatch(match["word"] or "")]
+    return [match.span() for match in _TOKEN.finditer(text) if match.lastindex]
 
 
 def _reverses(word: str, other: str) -> bool:
