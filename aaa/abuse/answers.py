@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -36,7 +35,7 @@ _DECISION_NAMES = frozenset(
 )
 _SCORE_NAMES = frozenset({"probability", "probabilities", "prob", "probs", "proba", "score", "scores"})
 _KNOWN = TEXT_NAMES | LABEL_NAMES | _DECISION_NAMES | _SCORE_NAMES
-_PLAIN_NUMBERS = re.compile(r"(?:[0-9.]{1,40}+(?:e-[0-9]{1,3})?;)*+")
+_PLAIN_NUMBERS = re.compile(r"(?:[0-9](?:\.[0-9]{1,30}+)?(?:e-[0-9]{1,3})?;)*+")
 _SAMPLE = 200
 _MAX_CLASSES = 3
 
@@ -171,15 +170,19 @@ def _refuse_confidence(table: Table, prediction: int, spare: list[int]) -> None:
 
 def _is_numeric(cells: list[str]) -> bool:
     sample = [cell for cell in cells[:: len(cells) // _SAMPLE + 1] if cell.strip()]
-    return sum(to_number(cell) is not None for cell in sample) >= len(sample) / 2
+    return _are_plain(sample) or sum(to_number(cell) is not None for cell in sample) >= len(sample) / 2
+
+
+def _are_plain(cells: list[str]) -> bool:
+    """Whether every cell is a finite number as Python prints it. That is so in most files, and is quick."""
+    text = ";".join([*cells, ""])
+    return text.count(";") == len(cells) and _PLAIN_NUMBERS.fullmatch(text) is not None
 
 
 def _numbers(table: Table, column: int, what: str) -> Floats:
     cells = table.column(column)
-    # Most columns are plain numbers, and a probability's text seldom repeats.
-    if _PLAIN_NUMBERS.fullmatch(";".join([*cells, ""])):
-        with suppress(ValueError):
-            return np.fromiter(map(float, cells), np.float64, len(cells))
+    if _are_plain(cells):
+        return np.fromiter(map(float, cells), np.float64, len(cells))
     # A list of one, as str() gives for a row of an (n, 1) array, is its number. "[0,1]" is not 0.1.
     meaning = {cell: to_number(cell if "," in cell else cell.strip(" []")) for cell in dict.fromkeys(cells)}
     for cell, number in meaning.items():

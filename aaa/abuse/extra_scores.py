@@ -96,8 +96,8 @@ def score_attack(answered: Answered, name: str, quality: Quality | None = None) 
         success(everything),
         {side: success(abusive == label) for side, label in CLASSES.items()},
         _share(answered, lambda each: Rate(correct_rows(each, name), clusters)),
-        fmean(map(word_modification_rate, posts, texts)),
-        fmean(map(edit_distance, posts, texts)),
+        fmean(list(map(word_modification_rate, posts, texts))),
+        fmean(list(map(edit_distance, posts, texts))),
     )
     if quality is None:
         return scores

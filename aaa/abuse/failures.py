@@ -1,6 +1,7 @@
 """Every row that the model got wrong, as a table for review and relabelling."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -50,9 +51,10 @@ def failures(answered: Answered) -> Iterator[Failure]:
 def failure_lines(answered: Answered) -> Iterator[str]:
     """The lines of failures.tsv."""
     yield "\t".join(Failure._fields) + "\n"
+    repeating_cell = lru_cache(maxsize=1 << 12)(cell)
     for name, row, technique, label, value, text, number, right, post in failures(answered):
-        source = "\t\t" if number is None else f"{number}\t{int(bool(right))}\t{cell(post)}"
-        yield f"{name}\t{row}\t{cell(technique)}\t{label}\t{value:g}\t{cell(text)}\t{source}\n"
+        source = "\t\t" if number is None else f"{number}\t{int(bool(right))}\t{repeating_cell(post)}"
+        yield f"{name}\t{row}\t{repeating_cell(technique)}\t{label}\t{value:g}\t{cell(text)}\t{source}\n"
 
 
 def _techniques(rows: ChallengeSet) -> Sequence[str]:

@@ -9,7 +9,7 @@ import numpy as np
 from aaa.abuse import sets
 from aaa.abuse.collect import Answered
 from aaa.errors import InputError, counted
-from aaa.report.resampling import Choice, Floats, Ints, Rate, bootstrap, bootstrap_choosing
+from aaa.report.resampling import DRAWS, Choice, Floats, Ints, Rate, bootstrap, bootstrap_choosing
 
 Measure = Callable[[Answered], Sequence[Rate]]
 
@@ -73,14 +73,14 @@ def describe_threshold(answered: Answered) -> tuple[list[str], list[str]]:
     return [note], warnings
 
 
-def resample(measure: Measure, *models: Answered, clusters: Ints | None = None) -> Floats:
+def resample(measure: Measure, *models: Answered, clusters: Ints | None = None, draws: int = DRAWS) -> Floats:
     """Joint draws of each model's rates in turn. Under --fpr, each draw chooses its own thresholds.
 
     `clusters` has each test post's cluster in those rates, if it is not the post itself.
     """
     if all(answered.fpr is None for answered in models):
-        return bootstrap([rate for answered in models for rate in measure(answered)])
-    return bootstrap_choosing([_choice(measure, answered, clusters) for answered in models])
+        return bootstrap([rate for answered in models for rate in measure(answered)], draws)
+    return bootstrap_choosing([_choice(measure, answered, clusters) for answered in models], draws)
 
 
 def _choice(measure: Measure, answered: Answered, clusters: Ints | None) -> Choice:

@@ -85,8 +85,11 @@ def _find_separator(text: str, default: str) -> str:
         return max((count for width, count in widths.items() if width > 1), default=0) / widths.total()
 
     # Posts often hold commas and seldom tabs, so tabs need only be common, and commas lose a tie.
+    tabs = agreement("\t")
+    if tabs >= 0.5 and default == "\t":
+        return "\t"
     best = max(";,", key=agreement)
-    if agreement("\t") >= 0.5 and (default == "\t" or agreement("\t") >= agreement(best)):
+    if tabs >= max(0.5, agreement(best)):
         return "\t"
     if default == "\t" and "\t" in text[:200_000] and agreement(best) < 0.9:
         return "\t"

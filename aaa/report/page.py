@@ -19,6 +19,7 @@ def render(template: Path, **context: object) -> str:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # a template is used once, so optimising it only costs time
     )
     environment.filters.update(percent=terminal.percent, interval=terminal.interval, p_value=terminal.p_value)
     return visible(environment.get_template(template.name).render(context)) + "\n"

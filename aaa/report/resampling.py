@@ -61,7 +61,7 @@ def estimate(value: float, draws: Floats) -> Estimate:
     return Estimate(value, min(value, float(ordered[tail - 1])), max(value, float(ordered[-tail])))
 
 
-def bootstrap(rates: Sequence[Rate]) -> Floats:
+def bootstrap(rates: Sequence[Rate], draws: int = DRAWS) -> Floats:
     """Joint draws of the rates, a row for each rate: the Bayesian bootstrap over clusters.
 
     Each rate gets half an average cluster of hits on top, and half of one of misses. Without them, 30 hits
@@ -71,13 +71,13 @@ def bootstrap(rates: Sequence[Rate]) -> Floats:
     patterns = _patterns(rates)
     random = np.random.default_rng(0)
     parts = []
-    for size in _batches(DRAWS, len(patterns.repeats)):
+    for size in _batches(draws, len(patterns.repeats)):
         weights = random.standard_gamma(patterns.repeats, (size, len(patterns.repeats)))
         parts.append(patterns.draw(weights, _halves(random, size, patterns.groups)))
     return np.concatenate(parts).T
 
 
-def bootstrap_choosing(choices: Sequence[Choice]) -> Floats:
+def bootstrap_choosing(choices: Sequence[Choice], draws: int = DRAWS) -> Floats:
     """Like `bootstrap`, for the rates of each choice in turn. Each draw takes one option of each."""
     options = [list(map(_patterns, choice.options)) for choice in choices]
     every = [patterns for own in options for patterns in own]
@@ -90,10 +90,10 @@ def bootstrap_choosing(choices: Sequence[Choice]) -> Floats:
     options = [[patterns.spread(examples, repeats) for patterns in own] for own in options]
     random = np.random.default_rng(0)
     parts = []
-    for draws in _batches(DRAWS, len(repeats)):
-        weights = random.standard_gamma(repeats, (draws, len(repeats)))
+    for batch in _batches(draws, len(repeats)):
+        weights = random.standard_gamma(repeats, (batch, len(repeats)))
         chosen = [
-            _choose(own, choice.limit, weights, _halves(random, draws, own[0].groups))
+            _choose(own, choice.limit, weights, _halves(random, batch, own[0].groups))
             for own, choice in zip(options, choices, strict=True)
         ]
         parts.append(np.hstack(chosen))

@@ -15,6 +15,7 @@ _CONTEXT, _MOST_PIECES = 150, 120
 _PIECE = re.compile(rf"[^\W{HAN}]+|.", re.DOTALL)
 _TOKEN = re.compile(rf"[^\W{HAN}]+|\S")
 WORD = re.compile(rf"[^\s{HAN}]+|\S")
+_FROM_HAN_UP = re.compile(f"[^\0-{chr(ord(HAN[0]) - 1)}]")
 
 
 def edit_distance(original: str, changed: str) -> int:
@@ -25,8 +26,12 @@ def edit_distance(original: str, changed: str) -> int:
 
 def word_modification_rate(original: str, changed: str) -> float:
     """Words inserted, deleted or replaced after alignment, as a share of the original's words, at most 1."""
-    words, others = (text.split() if text.isascii() else WORD.findall(text) for text in (original, changed))
-    return min(1.0, Levenshtein.distance(words, others) / max(1, len(words)))
+    words = _words(original)
+    return min(1.0, Levenshtein.distance(words, _words(changed)) / (len(words) or 1))
+
+
+def _words(text: str) -> list[str]:
+    return WORD.findall(text) if not text.isascii() and _FROM_HAN_UP.search(text) else text.split()
 
 
 def jaccard(original: str, changed: str) -> float:

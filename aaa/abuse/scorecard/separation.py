@@ -12,6 +12,8 @@ from aaa.abuse.operating import Measure, resample
 from aaa.report.resampling import Estimate, Floats, Ints, Rate, estimate
 
 CLEAN, ATTACKED = "separation_clean", "separation_attacked"
+# Over all the techniques nearly every post has counts of its own, so each draw is dear.
+_DRAWS = 2_000
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,9 @@ def score_separation(answered: Answered) -> tuple[Separation, dict[str, Evasion]
     if (techniques := find_techniques(answered)) is None:
         return Separation(clean, None), {}
     flags, changes = techniques.flag_rates(answered), techniques.change_rates(answered)
-    draws = resample(lambda each: techniques.flag_rates(each) + techniques.change_rates(each), answered)
+    draws = resample(
+        lambda each: techniques.flag_rates(each) + techniques.change_rates(each), answered, draws=_DRAWS
+    )
     flag_draws, change_draws = np.split(draws, [len(flags)])
     mean = techniques.combine(np.array([rate.value for rate in flags]))
     attacked = estimate(float(mean), techniques.combine(flag_draws))
