@@ -181,6 +181,8 @@ def change_cell(column, value):
         (change_cell(1, 2), "line 5: the label is 2"),
         (change_cell(2, 2), "line 5: the prediction is 2"),
         (change_cell(2, "nan"), "line 5: the prediction is 'nan'"),
+        (change_cell(2, "9" * 400), "line 5: the prediction is '999"),
+        (change_cell(2, "0;1"), "line 5: the prediction is '0;1'"),
         (change_cell(2, "abusive"), "line 5: the prediction is 'abusive'"),
         (change_cell(2, ""), "line 5: the row has no prediction"),
         (lambda rows: [row[:2] for row in rows], "line 1: has no prediction"),

@@ -129,7 +129,7 @@ class TestFilesThatDoNotBelongTogether:
             lambda texts: [0.9 * any(map(text.replace("#", "").count, abuse)) for text in texts], made
         )
         assert {"f1_o", "corr_n_to_n"} & results.answered.scored == {"f1_o"}
-        assert not any("only 0 and 1" in text for text in results.shortcuts)
+        assert results.shortcuts is None
 
     @pytest.mark.parametrize("form", [np.asarray, np.round])
     def test_minus_one_in_one_file(self, score, form):
