@@ -18,7 +18,10 @@ OTHERS = """
     aaa.image.challenge:generate_images aaa.image.challenge_results:evaluate_images
     aaa.image.challenge_results:ImageScores aaa.image.arrays:ImageLayout aaa.models.options:ModelOptions
     aaa.models.pixels:NetworkOptions aaa.models.specs:open_model aaa.files.labelled:Layout aaa.protocol:Try
-    aaa.protocol:Probe aaa.protocol:Help aaa.protocol:Verdict
+    aaa.protocol:Probe aaa.protocol:Help aaa.protocol:Verdict aaa.models.abusive:abusive_scores
+    aaa.models.abusive:abusive_columns aaa.abuse.sample:sample aaa.files.lookup:find_input
+    aaa.files.lookup:ANSWER_DIR aaa.files.lookup:CHALLENGE_DIR aaa.models.baselines:word_svm
+    aaa.models.baselines:coin aaa.files.labelled:read_labelled aaa.files.lookup:INPUT_DIR
 """
 
 

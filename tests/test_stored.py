@@ -60,6 +60,8 @@ class Brightness:
 LONG = {"text": ["you nitwit" + " ." * 20_000, "a nitwit again" + " ." * 20_000], "label": [1, 1]}
 SHORT = {"text": ["you nitwit", "nice one"], "label": [1, 0]}
 IMAGES = np.array([[[200, 180], [90, 20]], [[10, 80], [220, 130]]], np.uint8), np.array([0, 1])
+# Each is a shard of its own. The top row is the brighter in the first.
+LARGE = np.array([[200, 100], [100, 200]], np.uint8)[:, :, None].repeat(500_001, axis=2), np.array([0, 1])
 FUZZING = {"budget": 40, "mutations": ["GaussianNoise"], "baseline": False}
 PROMPTS = {"prompt": ["Count to three.", "Name a bird."], "category": [1, 4]}
 
@@ -106,6 +108,13 @@ def test_an_unfinished_attack(stored):
     assert list(results.rows.status) == ["fooled", "fooled"]
     # Only the stored row can have this text.
     assert results.rows.adversarial[0] == "you nitwiit"
+
+
+def test_an_unfinished_image_attack(stored):
+    done = []
+    options = {"budget": 3, "epsilon": 0.01, "progress": lambda rows, _: done.append(rows)}
+    results = aaa.attack(LARGE, "square", Brightness(), out=stored / "image-attack", **options)
+    assert (done, results.attacked) == ([1, 2], 2)
 
 
 def test_an_unfinished_attack_of_another_release_says_so(stored):
