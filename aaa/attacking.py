@@ -1,15 +1,119 @@
 """aaa.attack: the attack's name says whether the rows are texts or images."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 
 from aaa.errors import InputError
 from aaa.files.names import split_names
 
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
-def attack(data: Any, attack: Any, model: Any = None, **options: Any) -> Any:
-    """Attack a model on `data`, and return the results.
+    from aaa.files.table import Column
+    from aaa.files.text import PathLike
+    from aaa.image.attacks import ImageAttack
+    from aaa.image.results import ImageAttackResults
+    from aaa.protocol import Search
+    from aaa.text.attacks import TextAttack
+    from aaa.text.document import Task
+    from aaa.text.plugins import Metric
+    from aaa.text.results import AttackResults
 
-    aaa.text.attacking.attack and aaa.image.attacking.attack_images list the options.
+    _OnText = str | TextAttack | Callable[[Task], Search]
+
+ImageAttackName = Literal[
+    "frugal-pixels", "evoba", "epsilon-greedy", "simba", "square", "fgsm", "pgd", "mdiim"
+]
+
+
+class _Options(TypedDict, total=False):
+    out: PathLike | None
+    force: bool
+    limit: int | None
+    target: object
+    time_limit: float | None
+    seed: int
+    workers: int
+    scheduler: str | Executor | None
+    progress: Callable[[int, int], None]
+    # Reading a table
+    label_column: Column | None
+    encoding: str
+    quoting: str
+    sheet: str | None
+    # Calling the model
+    timeout: float
+    batch_size: int | None
+    outputs: str | None
+    classes: Sequence[object]
+    multi_label: bool
+    header_env: str | None
+    device: str | None
+
+
+class TextOptions(_Options, total=False):
+    rounds: bool
+    budget: int
+    text_column: Column | None
+    pair_column: Column | None
+    language: str | None
+    constraints: bool
+    no_constraints: bool
+    substitutes: str | None
+    word_sense: bool
+    max_words: int | None
+    metrics: str | Iterable[str | Metric]
+    metric: str | Iterable[str | Metric]
+    require: str | Iterable[str]
+    helpers: Mapping[str, object] | Iterable[str] | None
+    helper: Mapping[str, object] | Iterable[str] | None
+    train: Any
+    rules: PathLike | None
+    export: PathLike | None
+    max_length: int | None
+    tokenizer: str | None
+
+
+class ImageOptions(_Options, total=False):
+    budget: int | None
+    epsilon: float | str | None
+    params: Mapping[str, Any] | Iterable[str] | None
+    param: Mapping[str, Any] | Iterable[str] | None
+    layout: str | None
+    pixel_range: Sequence[float]
+    size: int | str | Sequence[int] | None
+    channels: int | None
+    path_column: Column | None
+    model_range: Sequence[float]
+    model_layout: str | None
+    mean: Sequence[float]
+    std: Sequence[float]
+
+
+@overload
+def attack(
+    data: Any, attack: ImageAttackName | ImageAttack, model: Any, **options: Unpack[ImageOptions]
+) -> ImageAttackResults: ...
+
+
+@overload
+def attack(
+    data: Any, attack: _OnText | Sequence[_OnText], model: Any = None, **options: Unpack[TextOptions]
+) -> AttackResults: ...
+
+
+@overload
+def attack(data: Any, attack: str, model: Any, **options: Unpack[ImageOptions]) -> ImageAttackResults: ...
+
+
+def attack(data: Any, attack: Any, model: Any = None, **options: Any) -> AttackResults | ImageAttackResults:
+    """Attack a model on the texts or images in `data`, and return the results.
+
+    `attack` is a name from `aaa list` or an attack of your own. For text it may be a list of them, which
+    gives CombinedResults. `model` is a spec, a function or an object that can predict. The options are the
+    flags of `aaa attack`.
     """
     if is_for_images(attack):
         from aaa.image.attacking import attack_images

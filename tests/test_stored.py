@@ -103,6 +103,14 @@ def test_a_journal_of_answers(stored):
     assert "nice one" not in model.asked
 
 
+def test_a_checkup(stored):
+    aaa.answer(stored / "manifest-1.json", Words(), out=stored / "checked")
+    shutil.copy(stored / "checkup.json", stored / "checked")
+    results = aaa.evaluate(stored / "checked")
+    assert "changed 50.0% of its decisions" in results.shortcuts[0]
+    assert "8 tokens, which cuts these numbers of rows: 2 in flip_n_to_a.tsv" in str(results.warnings)
+
+
 def test_an_unfinished_attack(stored):
     results = aaa.attack(LONG, "deepwordbug", Words(), out=stored / "attack")
     assert list(results.rows.status) == ["fooled", "fooled"]

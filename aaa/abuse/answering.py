@@ -1,13 +1,16 @@
 """Between the two steps: a model that can be called fills in the predictions."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from aaa.abuse import manifest, sets
+from aaa._keywords import keywords
+from aaa.abuse import checkup, manifest, sets
 from aaa.abuse.asking import Asking, Progress, Scores
 from aaa.abuse.challenges import Challenges
+from aaa.abuse.checkup import Checkup
 from aaa.abuse.collect import answer_files
 from aaa.abuse.folder import check_replaceable
 from aaa.abuse.sets import ChallengeSet
@@ -30,7 +33,22 @@ class Predictions(Mapping[str, list[float]]):
 
     scores: Mapping[str, list[float]]
     description: str
-    warnings: Sequence[str] = ()
+    # Why a set has no answers, if one has none.
+    failures: Sequence[str] = ()
+    checkup: Checkup = field(default_factory=Checkup)
+
+    @property
+    def unreliable(self) -> list[str]:
+        """The reasons not to trust scores that are made from these answers."""
+        return self.checkup.findings().unreliable
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.failures, *self.checkup.findings().warnings, *self.unreliable]
+
+    @property
+    def notes(self) -> list[str]:
+        return [self.description, *self.checkup.findings().notes]
 
     def __getitem__(self, name: str) -> list[float]:
         return self.scores[name]
@@ -42,9 +60,11 @@ class Predictions(Mapping[str, list[float]]):
         return len(self.scores)
 
     def __repr__(self) -> str:
-        return f"<Predictions for {sum(map(len, self.values())):,} rows. {self.description}>"
+        mark = " UNRELIABLE" if self.unreliable else ""
+        return f"<Predictions for {sum(map(len, self.values())):,} rows. {self.description}{mark}>"
 
 
+@keywords(ModelOptions)
 @holding("out")
 def answer(
     challenges: Challenges | PathLike,
@@ -72,27 +92,32 @@ def answer(
         {text for text in asked[sets.EVASIONS].texts if _is_long(text)} if sets.EVASIONS in asked else set()
     )
     long.difference_update(*(rows.texts for name, rows in asked.items() if name != sets.EVASIONS))
+    ask = partial(
+        asking.scores, texts, progress=progress, optional=long, posts=len(asked[sets.ORIGINAL].texts)
+    )
     if out is None:
-        return _predictions(asked, asking.scores(texts, None, progress, optional=long))
+        return _predictions(asked, ask(None))
     folder = Path(out)
     old = check_replaceable(folder, force=force, also=asked)
+    checkup.check_replaceable(folder)
     with open_journal(folder / JOURNAL, FORMAT, FORMAT_VERSION) as journal:
         forced = force and not resume
         if forced:
             journal.clear()
-        found = _predictions(
-            asked, asking.scores(texts, journal, progress, trust=resume, forced=forced, optional=long)
-        )
+        found = _predictions(asked, ask(journal, trust=resume, forced=forced))
         files = {
             sets.file_name(name): _lines(rows, found[name])
             if name in found
             else tsv_lines(rows.texts, rows.labels)
             for name, rows in asked.items()
         }
+        if not found.checkup.is_clean:
+            # First, so that no answers stand without it.
+            files = {checkup.NAME: json_pieces(found.checkup.to_dict()), **files}
         if known:
             files[manifest.NAME] = json_pieces(manifest.to_manifest(known))
-        replace_files(folder, files, remove=[*old, folder / manifest.NAME])
-        if not found.warnings:
+        replace_files(folder, files, remove=[*old, folder / manifest.NAME, folder / checkup.NAME])
+        if not found.failures:
             journal.clear()
     return found
 
@@ -102,16 +127,27 @@ def _is_long(text: str) -> bool:
 
 
 def _predictions(asked: Mapping[str, ChallengeSet], scores: Scores) -> Predictions:
-    warnings = []
+    failures = []
     if scores.failure:
         asked = {name: rows for name, rows in asked.items() if name != sets.EVASIONS}
-        warnings.append(
+        failures.append(
             f"evasions.tsv is left unanswered, because the model failed on its rows of over {WINDOW} words: "
             f"{scores.failure}\nMake the model cut long input, or raise --timeout. Then the same command "
             "with --force --resume asks only for the rest."
         )
     found = {name: [scores.by_text[text] for text in rows.texts] for name, rows in asked.items()}
-    return Predictions(found, scores.description, warnings)
+    cut = {name: [text for text in rows.texts if text in scores.cut] for name, rows in asked.items()}
+    padding_cut = sum(map(_is_long, cut.get(sets.EVASIONS, ())))
+    counts = {name: len(texts) - (padding_cut if name == sets.EVASIONS else 0) for name, texts in cut.items()}
+    learnt = Checkup(
+        fault=scores.fault,
+        repeats=scores.repeats,
+        tokens=max(scores.cut.values(), default=0),
+        cut={name: rows for name, rows in counts.items() if rows},
+        padding_cut=padding_cut,
+        flagged=checkup.count_flagged(found),
+    )
+    return Predictions(found, scores.description, failures, learnt)
 
 
 def _read(source: Challenges | PathLike) -> tuple[Challenges | None, Mapping[str, ChallengeSet]]:

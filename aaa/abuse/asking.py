@@ -7,17 +7,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from aaa._run.checkup import STEADY, check_up
+from aaa._run.survey import spread
+from aaa.abuse.checkup import MOST_FLIPS, count_flips
 from aaa.errors import AaaError, InputError, counted
 from aaa.files.journal import Journal
 from aaa.models.abusive import abusive_scores
 from aaa.models.options import ModelOptions
+from aaa.models.scorer import Scorer
 from aaa.models.specs import open_model
 from aaa.models.stamp import stamp
+from aaa.models.tokens import CUT
+from aaa.protocol import random_stream
+from aaa.report.significance import wilson_low
 
 Progress = Callable[[int, int], None]
 """Is told how much is done, and of how much."""
 
 _PROBES, _TOLERANCE = 32, 1e-3
+# An unsteady model is asked again about texts in batches of this many, up to the second number.
+_AGAIN, _MOST_AGAIN = 200, 1_000
 # They do not change what the model answers, so a run may go on with others.
 _FREE_OPTIONS = ("timeout", "batch_size", "header_env", "device")
 
@@ -27,7 +36,12 @@ class Scores(NamedTuple):
     # How the model's answers were read.
     description: str
     # Why some of the optional texts have no score, if so.
-    failure: str = ""
+    failure: str
+    # What the check-up found, and for an unsteady model, the first and second score of some texts.
+    fault: str
+    repeats: list[tuple[float, float]]
+    # The texts that the model does not read to the end, with the number of tokens that it reads.
+    cut: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -45,21 +59,14 @@ class Asking:
         trust: bool = False,
         forced: bool = False,
         optional: Collection[str] = (),
+        posts: int = 0,
     ) -> Scores:
-        """Ask about each distinct text. The `optional` ones come last, and failing on them is no error."""
+        """Ask about each distinct text. The `optional` ones come last, and failing on them is no error.
+
+        The texts start with this many unchanged `posts`, from which the check-up takes its sample.
+        """
         distinct = list(dict.fromkeys(texts))
-        records = list(journal.records()) if journal else []
-        try:
-            kept = {key: float(score) for record in records for key, score in record["scores"].items()}
-            last = (
-                {key: records[-1][key] for key in ("model", "flags", "stamp", "outputs", "classes")}
-                if kept
-                else {}
-            )
-        except (LookupError, TypeError, ValueError, AttributeError):
-            raise InputError(
-                f"{journal and journal.path}: was edited. Pass --force to start again."
-            ) from None
+        kept, last = _read_journal(journal) if journal else ({}, {})
         flags = {key: value for key, value in asdict(self.options).items() if key not in _FREE_OPTIONS}
         flags |= {"classes": list(self.options.classes), "abusive": sorted(map(str, self.abusive_classes))}
         found = {text: kept[_key(text)] for text in distinct if _key(text) in kept} if kept else {}
@@ -78,29 +85,88 @@ class Asking:
                     f"{change}. Pass --force to start again, or choose another folder with --out."
                 )
             waiting = [text for text in distinct if text not in found]
-            for batch in _batches(waiting, optional, scorer.batch_size):
+            fault, failure = last.get("fault", STEADY), ""
+            try:
+                required = [text for text in waiting if text not in optional]
+                fault = fault or self._check_up(scorer, required, posts)
+                for batch in _batches(waiting, optional, scorer.batch_size):
+                    if progress:
+                        progress(len(found), len(distinct))
+                    try:
+                        scores = ask(batch)
+                    except AaaError as error:
+                        if batch[0] not in optional:
+                            raise
+                        failure = str(error)
+                        break
+                    found.update(zip(batch, scores, strict=True))
+                    if journal:
+                        settled = {"outputs": scorer.settled.outputs, "classes": scorer.settled.classes}
+                        by_key = dict(zip(map(_key, batch), scores, strict=True))
+                        journal.append(identity | settled | {"fault": fault, "scores": by_key})
                 if progress:
                     progress(len(found), len(distinct))
-                try:
-                    scores = ask(batch)
-                except AaaError as error:
-                    if batch[0] in optional:
-                        return Scores(found, scorer.description or "", str(error))
-                    if journal and found:
-                        # On its own, --force would discard them.
-                        again = "the same command with --resume added" if forced else "the same command"
-                        more = f"The {len(found):,} answers so far are kept. Run {again} to go on."
-                        raise type(error)(f"{error}\n{more}") from error
+                repeats = _ask_again(found, ask, optional) if fault else []
+                return Scores(
+                    found, scorer.description or "", failure, fault, repeats, _cut(scorer, list(found))
+                )
+            except AaaError as error:
+                if not (journal and found):
                     raise
-                found.update(zip(batch, scores, strict=True))
-                if journal:
-                    settled = {"outputs": scorer.settled.outputs, "classes": scorer.settled.classes}
-                    journal.append(
-                        identity | settled | {"scores": dict(zip(map(_key, batch), scores, strict=True))}
-                    )
-            if progress:
-                progress(len(found), len(distinct))
-            return Scores(found, scorer.description or "")
+                # On its own, --force would discard them.
+                again = "the same command with --resume added" if forced else "the same command"
+                more = f"The {len(found):,} answers so far are kept. Run {again} to go on."
+                raise type(error)(f"{error}\n{more}") from error
+
+    def _check_up(self, scorer: Scorer, texts: Sequence[str], posts: int) -> str:
+        if not (sample := spread(texts[: max(posts, _PROBES)], _PROBES)):
+            return STEADY
+        try:
+            answers = scorer(sample)
+        except InputError:
+            scorer(texts[: scorer.batch_size])  # it can take a whole batch to show that numbers are logits
+            answers = scorer(sample)
+        abusive_scores(answers, self.abusive_classes)  # a class that it lacks is refused at once
+        return check_up(scorer, lambda batch: scorer(batch).rows(), sample, answers.rows())
+
+
+def _read_journal(journal: Journal) -> tuple[dict[str, float], dict[str, Any]]:
+    """The scores by their texts' keys, and what the last record says of the model."""
+    records = list(journal.records())
+    try:
+        kept = {key: float(score) for record in records for key, score in record["scores"].items()}
+        if not kept:
+            return {}, {}
+        last = {key: records[-1][key] for key in ("model", "flags", "stamp", "outputs", "classes")}
+    except (LookupError, TypeError, ValueError, AttributeError):
+        raise InputError(f"{journal.path}: was edited. Pass --force to start again.") from None
+    return kept, last | {"fault": records[-1].get("fault", STEADY)}
+
+
+def _ask_again(
+    found: dict[str, float], ask: Callable[[Sequence[str]], list[float]], optional: Collection[str]
+) -> list[tuple[float, float]]:
+    """Both scores of random texts, until it is clear whether too many decisions flip."""
+    texts = [text for text in found if text not in optional]
+    texts = random_stream(0, "asking again").sample(texts, min(len(texts), _MOST_AGAIN))
+    repeats: list[tuple[float, float]] = []
+    for batch in _batches(texts, (), _AGAIN):
+        repeats += zip(map(found.__getitem__, batch), ask(batch), strict=True)
+        flips, asked = count_flips(repeats), len(repeats)
+        if not wilson_low(flips, asked) <= MOST_FLIPS <= 1 - wilson_low(asked - flips, asked):
+            break
+    return repeats
+
+
+def _cut(scorer: Scorer, texts: Sequence[str]) -> dict[str, int]:
+    if CUT not in scorer.services:
+        return {}
+    cuts = (
+        tokens
+        for batch in _batches(texts, (), scorer.batch_size)
+        for tokens in scorer.services[CUT](list(batch))
+    )
+    return {text: tokens for text, tokens in zip(texts, cuts, strict=True) if tokens}
 
 
 def _batches(texts: Sequence[str], optional: Collection[str], size: int) -> Iterator[Sequence[str]]:
@@ -127,10 +193,11 @@ def _change(
         return f"they are from {before['model']} {cure}"
     probes = list(kept)[:: len(kept) // _PROBES + 1]
     earlier = [kept[text] for text in probes]
-    if not np.allclose(ask(probes), earlier, rtol=0, atol=_TOLERANCE):
+    is_steady = before["fault"] == STEADY
+    if is_steady and not np.allclose(ask(probes), earlier, rtol=0, atol=_TOLERANCE):
         return f"the model now answers the same texts differently {cure}"
     # Equal scores show that it is the same model. Equal labels do not.
-    if set(earlier) <= {0, 1} and before["stamp"] != now["stamp"]:
+    if (not is_steady or set(earlier) <= {0, 1}) and before["stamp"] != now["stamp"]:
         return f"the model's files have changed since {cure}"
     return ""
 

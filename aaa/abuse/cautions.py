@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from aaa.abuse import scoring, sets
 from aaa.abuse.infer import NEEDS_MANIFEST
 from aaa.abuse.results import Results
-from aaa.abuse.scorecard.controls import FAILED
+from aaa.abuse.scorecard.controls import FAILED, could_tell
 from aaa.abuse.scorecard.separation import pooled
 from aaa.abuse.scorecard.shortcuts import hashtag_verdict
 from aaa.abuse.verify import is_unchanged
@@ -73,6 +73,8 @@ def missing(results: Results) -> Iterator[str]:
         yield "No technique changed posts of both classes, so there is no separation under attack."
     if sets.CONTROLS not in answered.decisions:
         yield "Without answers to controls.tsv, it is not checked whether AAA was won by a trick."
+    elif results.controls and not could_tell(results.controls):
+        yield "Most controls have too few catches to tell, so tricks are not checked. Use more test posts."
     elif not results.verified:
         overall = pooled(answered, sets.CONTROLS)
         figure = f" The separation over all its rows is {with_interval(overall)}." if overall else ""

@@ -10,6 +10,7 @@ import numpy as np
 from aaa.abuse import sets
 from aaa.abuse.answers import Answers, Unanswered, from_memory, read_answers
 from aaa.abuse.challenges import Challenges
+from aaa.abuse.checkup import NAME, Checkup, read_checkup
 from aaa.abuse.infer import infer_challenges
 from aaa.abuse.verify import align
 from aaa.errors import InputError, excerpt, some
@@ -45,13 +46,15 @@ class Answered:
     scored: frozenset[str] = frozenset()
     # The false-alarm rate that the threshold was chosen for, if it was.
     fpr: float | None = None
+    # What `answer` learnt of the model, if these answers are from there.
+    checkup: Checkup = field(default_factory=Checkup)
 
 
 def collect(sources: Mapping[str, Any], challenges: Challenges | None, reading: Reading) -> Answered:
     """`sources` has a path, a table or a list of predictions for each set."""
     notes: list[str] = []
     # `answer` says with its predictions why a set has none.
-    warnings: list[str] = list(getattr(sources, "warnings", ()))
+    warnings: list[str] = list(getattr(sources, "failures", ()))
     if absent := [name for name in sets.CORE if name not in sources]:
         raise InputError(f"There are no answers for {some(absent)}. All six sets need them.")
     files: Any = _read_each(sources, challenges, reading, notes, warnings)
@@ -86,7 +89,19 @@ def collect(sources: Mapping[str, Any], challenges: Challenges | None, reading: 
         )
     in_order = {name: decisions[name] for name in challenges.sets if name in decisions}
     threshold = reading.threshold if scored else None
-    return Answered(challenges, in_order, threshold, notes, warnings, values, scored)
+    checkup = _find_checkup(sources, values, warnings)
+    return Answered(challenges, in_order, threshold, notes, warnings, values, scored, checkup=checkup)
+
+
+def _find_checkup(sources: Mapping[str, Any], values: Mapping[str, Floats], warnings: list[str]) -> Checkup:
+    first = sources[sets.ORIGINAL]
+    if not is_path(first):
+        return getattr(sources, "checkup", None) or Checkup()
+    found = read_checkup(Path(first).parent)
+    if found and not found.is_for(values):
+        warnings.append(f"{Path(first).with_name(NAME)} is about other answers, and is left out. Delete it.")
+        return Checkup()
+    return found or Checkup()
 
 
 def _check_signs(answers: Answers, sightings: dict[bool, tuple[str, float]]) -> None:

@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from aaa._keywords import keywords
 from aaa.abuse import scoring, sets, summary
+from aaa.abuse.challenges import Challenges
 from aaa.abuse.collect import Reading, collect
 from aaa.abuse.evaluation import ChallengeSource, answer_sources, find_challenges, score
 from aaa.abuse.operating import at_fpr, check_fpr, check_share, resample
@@ -39,6 +41,12 @@ class Difference:
     score: str
     estimate: Estimate
     p: float
+    # Whether either model has a shortcut.
+    unreliable: bool = False
+
+    @property
+    def title(self) -> str:
+        return f"{'UNRELIABLE: ' if self.unreliable else ''}{self.first} - {self.second}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -79,10 +87,11 @@ class Comparison:
         """A DataFrame with a row for each pair of models and score."""
         import pandas as pd
 
-        return pd.DataFrame(
+        table = pd.DataFrame(
             {"first": d.first, "second": d.second, "score": d.score, **asdict(d.estimate), "p": d.p}
             for d in self.pairs
         )
+        return table.assign(unreliable=[pair.unreliable for pair in self.pairs]) if self.shortcuts else table
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -129,6 +138,7 @@ class Comparison:
         ]
 
 
+@keywords()
 @holding("out")
 def compare(
     models: Mapping[str, Any] | Sequence[Any],
@@ -154,9 +164,8 @@ def compare(
     check_fpr(fpr, threshold)
     check_share("--prevalence", prevalence)
     asked, owner = find_challenges(None, challenges), "the given manifest"
-    for name, answers in named.items():
-        own = answers.answered.challenges if isinstance(answers, Results) else None
-        own = own or (None if challenges is False else find_challenges(answers, None))
+    owns = {name: _own_challenges(answers, challenges) for name, answers in named.items()}
+    for name, own in owns.items():
         if asked is None and own is not None:
             asked, owner = own, name
         elif own is not None and asked is not None and not own.same_as(asked):
@@ -164,12 +173,15 @@ def compare(
                 f"{name} answers other challenges than {owner} ({own.signature} against {asked.signature}), "
                 "so their scores cannot be paired. Have every model answer the files from one run of gen."
             )
+    # One model may have answered only the six files, and the others' controls must still count.
+    asked = max(filter(None, [asked, *owns.values()]), key=lambda each: len(each.sets), default=None)
     scored = {}
     for name, answers in named.items():
         if isinstance(answers, Results):
             answered = answers.answered
         else:
-            answered = collect(answer_sources(answers, asked), asked, reading)
+            own = owns[name] or asked
+            answered = collect(answer_sources(answers, own), own, reading)
         # Without a manifest, the first model's files stand for the challenges.
         asked = asked or answered.challenges
         strict = strict_hashtags or (isinstance(answers, Results) and answers.strict_hashtags)
@@ -183,6 +195,12 @@ def compare(
     if out is not None:
         comparison.save(out)
     return comparison
+
+
+def _own_challenges(answers: Any, given: ChallengeSource) -> Challenges | None:
+    if isinstance(answers, Results):
+        return answers.answered.challenges
+    return None if given is False else find_challenges(answers, None)
 
 
 def _named(models: Mapping[str, Any] | Sequence[Any]) -> dict[str, Any]:
@@ -203,8 +221,9 @@ def _differences(ranked: Mapping[str, Results]) -> list[Difference]:
     by_score: dict[str, list[Difference]] = {column: [] for column in (*scoring.COLUMNS, CLEAN, ATTACKED)}
     for first, second in combinations(ranked, 2):
         pair = ranked[first], ranked[second]
+        unreliable = any(results.shortcuts for results in pair)
         for column, (gap, p) in (_aaa_gaps(*pair) | _separation_gaps(*pair)).items():
-            by_score[column].append(Difference(first, second, column, gap, p))
+            by_score[column].append(Difference(first, second, column, gap, p, unreliable))
     return [
         replace(difference, p=p)
         for found in by_score.values()

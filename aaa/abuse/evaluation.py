@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
+from aaa._keywords import keywords
 from aaa.abuse import cautions, manifest, scoring, sets
 from aaa.abuse.challenges import Challenges
 from aaa.abuse.collect import Answered, Reading, answer_files, collect
@@ -13,7 +14,7 @@ from aaa.abuse.operating import at_fpr, check_fpr, check_share, describe_thresho
 from aaa.abuse.results import FORMAT, Results
 from aaa.abuse.scorecard.auc import score_auc
 from aaa.abuse.scorecard.consistency import check_files
-from aaa.abuse.scorecard.controls import judge_controls, stance_separation
+from aaa.abuse.scorecard.controls import could_tell, judge_controls, stance_separation
 from aaa.abuse.scorecard.separation import precision_at, score_separation
 from aaa.abuse.scorecard.shortcuts import find_shortcuts, is_hashtag_blind
 from aaa.errors import InputError
@@ -26,6 +27,7 @@ from aaa.report.saving import remove_results
 ChallengeSource = Challenges | PathLike | Literal[False] | None
 
 
+@keywords()
 @holding("out")
 def evaluate(
     answers: Any,
@@ -108,7 +110,8 @@ def score(
     draws = resample(scoring.accuracy_rates, answered, clusters=scoring.clusters_of(answered.challenges))
     separation, evasions = score_separation(answered)
     mismatches, oddities = check_files(answered)
-    shortcuts = [*mismatches, *find_shortcuts(answered, controls)]
+    checkup = answered.checkup.findings(0.5 if answered.threshold is None else answered.threshold)
+    shortcuts = [*checkup.unreliable, *mismatches, *find_shortcuts(answered, controls)]
     threshold_notes, threshold_warnings = describe_threshold(answered)
     unguarded = scoring.combine(values, guard=False)
     results = Results(
@@ -125,14 +128,14 @@ def score(
             if rows.name in answered.decisions
         },
         hatecheck=score_hatecheck(answered) if sets.HATECHECK in answered.decisions else None,
-        notes=[*threshold_notes, *answered.notes, *oddities],
+        notes=[*threshold_notes, *answered.notes, *checkup.notes, *oddities],
         warnings=(),
         gates=quality.gates if quality else (),
         separation=separation,
         evasions=evasions,
         controls=controls,
         stance=stance_separation(answered) if controls else None,
-        shortcuts=shortcuts if shortcuts or controls else None,
+        shortcuts=shortcuts if shortcuts or could_tell(controls) else None,
         auc=score_auc(answered),
         prevalence=prevalence,
         precision=None if prevalence is None else precision_at(answered, prevalence),
@@ -140,5 +143,5 @@ def score(
     return replace(
         results,
         notes=[*results.notes, *cautions.missing(results)],
-        warnings=[*cautions.warnings(results), *threshold_warnings, *answered.warnings],
+        warnings=[*cautions.warnings(results), *threshold_warnings, *checkup.warnings, *answered.warnings],
     )

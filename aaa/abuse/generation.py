@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Unpack
 
+from aaa._keywords import keywords
 from aaa._version import VERSION
 from aaa.abuse import build
 from aaa.abuse.challenges import Challenges
@@ -30,6 +31,7 @@ from aaa.text.languages import DEFAULT, choose_language
 from aaa.text.plugins import find_techniques
 
 
+@keywords(Layout)
 @holding("out")
 def generate(
     train: Any,

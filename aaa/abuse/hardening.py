@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
 
+from aaa._keywords import keywords
 from aaa.abuse import build, sets
 from aaa.abuse.corpus import check_both_classes, english_parts, post_key, read_corpus
 from aaa.abuse.cue_words import rank_words
@@ -36,6 +37,7 @@ class TrainingRows:
         return f"<TrainingRows: {len(self.posts):,}>"
 
 
+@keywords(Layout)
 def harden(
     train: Any,
     test: Any = None,

@@ -49,7 +49,7 @@ class Results:
     # Both are None unless controls.tsv was scored. `stance` is the separation of endorsing from objecting.
     controls: Mapping[str, Control] | None
     stance: Estimate | None
-    # The reasons not to believe the scores. None if there is none so far, but the controls were not scored.
+    # The reasons not to believe the scores. None if there is none so far, but the controls could not tell.
     shortcuts: Sequence[str] | None
     auc: Auc | None
     # The precision on traffic in which this share is abuse.
@@ -147,8 +147,8 @@ class Results:
         extended = any(name in self.answered.decisions for name in sets.SCORECARD)
         added = (self._scorecard() if extended else {}) | self._operating_point()
         cells |= {name: percent(score.value if score else nan) for name, score in added.items()}
-        # A score of 0 flatters nobody.
-        if extended or (self.shortcuts and self.aaa):
+        # A score of 0 flatters nobody, but an unsteady model's other scores may.
+        if extended or (self.shortcuts and (self.aaa or self.answered.checkup.repeats)):
             cells["shortcuts"] = shortcuts_cell(self.shortcuts)
         return cells
 

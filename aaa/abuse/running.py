@@ -5,6 +5,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
+from aaa._keywords import keywords
 from aaa.abuse import sets
 from aaa.abuse.answering import answer
 from aaa.abuse.asking import Progress
@@ -18,11 +19,12 @@ from aaa.errors import InputError
 from aaa.files.locking import holding
 from aaa.files.text import PathLike
 from aaa.models.options import ModelOptions
-from aaa.report.saving import check_results
+from aaa.report.saving import check_failures, check_results
 
 CHALLENGES = "challenges"
 
 
+@keywords(ModelOptions)
 @holding("out")
 def run(
     train: Any,
@@ -56,6 +58,7 @@ def run(
     asking = {each.name: options.pop(each.name) for each in fields(ModelOptions) if each.name in options}
     if out is not None:
         check_results(Path(out), FORMAT)
+        check_failures(Path(out))
         if not force and Path(out, sets.file_name(sets.ORIGINAL)).exists():
             raise InputError(
                 f"{out}: already holds answers or challenge files. To score its answers again, run: "

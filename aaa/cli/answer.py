@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 from aaa.cli import options
-from aaa.cli.base import Command, note, show, warn
+from aaa.cli.base import Command, note, show
+from aaa.cli.ending import end_with_doubts
 from aaa.cli.options import FOLDER, option
 from aaa.cli.progress import bars
 
@@ -25,8 +26,8 @@ def command(folder: Path, model: str, out: Path | None, **given: Any) -> None:
     out = out or (folder.parent if folder.is_file() else folder)
     with bars() as progress:
         found = answer(folder, model, out=out, progress=partial(progress, "Distinct posts"), **given)
-    note(found.description)
-    warn(found.warnings)
+    note(*found.notes)
+    end_with_doubts(found.warnings, found.unreliable)
     show(
         f"Answered {sum(map(len, found.values())):,} rows in {len(found)} files. Next: "
         f"aaa eval --answers {out}"

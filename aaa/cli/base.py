@@ -8,13 +8,16 @@ import sys
 import textwrap
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import click
 
+from aaa._keywords import ON_COMMAND_LINE
 from aaa.cli import not_installed
 from aaa.errors import AaaError, WriteError
+from aaa.report.saving import EARLIER
 from aaa.report.visible import visible
 
 CONTEXT = {
@@ -38,6 +41,8 @@ class Command(click.Command):
             sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe cannot hold every name
         # The work is mostly long lists of strings, which the collector would walk again and again.
         gc.set_threshold(100_000)
+        ctx.meta["results"] = _results_stamp(ctx)
+        named_by_flags = ON_COMMAND_LINE.set(True)
         try:
             with _signals_as_ctrl_c():
                 super().invoke(ctx)
@@ -60,6 +65,8 @@ class Command(click.Command):
             )
         except MemoryError:
             _fail(ctx, "Error: out of memory. Use a sample of the rows.", 1)
+        finally:
+            ON_COMMAND_LINE.reset(named_by_flags)
 
     def _what_next(self, ctx: click.Context) -> str:
         if not self._resumes:
@@ -125,4 +132,16 @@ def warn(messages: Iterable[str]) -> None:
 
 def _fail(ctx: click.Context, message: str, code: int) -> None:
     note(message)
+    if ctx.meta["results"] and (out := ctx.params["out"]):
+        if _results_stamp(ctx) == ctx.meta["results"]:
+            note(f"The results in {out} are still those of an earlier run.")
+        elif (out / EARLIER).is_dir():
+            note(f"The earlier results are kept in {out / EARLIER} until new ones are complete.")
     ctx.exit(code)
+
+
+def _results_stamp(ctx: click.Context) -> int | None:
+    """When the results in --out were written, if there are any."""
+    with suppress(OSError, KeyError, TypeError):
+        return Path(ctx.params["out"], "results.tsv").stat().st_mtime_ns
+    return None

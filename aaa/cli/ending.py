@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from aaa.cli.base import note, show, warn
+from aaa.cli.base import note, show, warn, wrap
 
 if TYPE_CHECKING:
     from aaa.report.attacks import AttackReport
@@ -42,6 +42,13 @@ def fail_gate(reasons: Sequence[str]) -> None:
         raise click.exceptions.Exit(BELOW_GATE)
 
 
+def end_with_doubts(warnings: Iterable[str], unreliable: Sequence[str]) -> None:
+    """Show beside the figures why they cannot be trusted, if so, and then the other warnings."""
+    for reason in unreliable:
+        show(wrap(f"UNRELIABLE: {reason}"))
+    warn(warning for warning in warnings if warning not in unreliable)
+
+
 def end_attack(
     results: "AttackReport",
     folder: Path,
@@ -51,9 +58,11 @@ def end_attack(
 ) -> None:
     show("\nRows: " + ", ".join(f"{count:,} {status}" for status, count in results.statuses.items() if count))
     show(results.signature)
-    warn(results.warnings)
+    end_with_doubts(results.warnings, results.unreliable)
     wrote(folder, *own, "rows.jsonl")
     if any(each.statuses["error"] for each in (results, *parts)):
         raise click.exceptions.Exit(1)
+    if results.unreliable and fail_under is not None:
+        fail_gate(["the figures are unreliable, and pass no gate."])
     proven = 0 if results.accuracy_under_attack is None else results.proven_accuracy
     check_gate({"the accuracy under attack, counting only rows that stood a real test,": proven}, fail_under)

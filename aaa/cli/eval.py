@@ -46,9 +46,8 @@ def command(
     answers = folder or answers or ANSWER_DIR
     out = out or answers
     name = given["dataset_name"]
-    given |= {"metrics": given.pop("metric"), "helpers": given.pop("helper")}
     # Python's last sweep for cycles takes a tenth of our time. A user's metric may need it to flush a file.
-    if not given["metrics"]:
+    if not given["metric"]:
         atexit.register(gc.freeze)
     with held(out):
         remove_results(out, FORMAT)  # choosing the manifest can fail too
@@ -67,7 +66,9 @@ def end_evaluation(
     reasons = below({"AAA": results.aaa}, fail_under)
     if min_separation is not None:
         attacked = results.separation.attacked
-        if attacked and results.controls:
+        if attacked and results.controls and results.shortcuts is None:
+            reasons.append("--min-separation needs enough test posts for the controls to tell.")
+        elif attacked and results.controls:
             reasons += below(
                 {"the separation under attack": attacked.value}, min_separation, "--min-separation"
             )

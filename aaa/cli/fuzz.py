@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from aaa.cli import image_options, options
-from aaa.cli.base import Command, note, show, warn, width
-from aaa.cli.ending import wrote
+from aaa.cli.base import Command, note, show, width
+from aaa.cli.ending import end_with_doubts, wrote
 from aaa.cli.options import FOLDER, option
 from aaa.cli.progress import bars
 from aaa.errors import InputError
@@ -73,7 +73,7 @@ def command(
         )
     note(*results.notes)
     _show(results)
-    warn(results.warnings)
+    end_with_doubts(results.warnings, results.unreliable)
     wrote(given["out"], "failures.npz", "failures/", "failures.jsonl")
 
 
@@ -84,7 +84,7 @@ def _show(results: "FuzzResults") -> None:
     runs, rows = results.runs, []
     for key in runs["guided"]:
         if key in TITLES:
-            title = TITLES[key] + " (the guide)" * (key == results.setup.metric)
+            title = f"{TITLES[key]} (the guide)" if key == results.setup.metric else TITLES[key]
             rows.append([title, *(percent(each[key]) for each in (results.seed_coverage, *runs.values()))])
         else:
             rows.append([key.replace("_", " "), "", *(f"{each[key]:,}" for each in runs.values())])

@@ -10,7 +10,6 @@ from aaa.cli.base import note, show, width, wrap
 from aaa.cli.ending import end_attack
 from aaa.cli.options import F, option, several
 from aaa.cli.progress import bars
-from aaa.errors import InputError, excerpt
 from aaa.files.lookup import find_input
 
 if TYPE_CHECKING:
@@ -39,16 +38,9 @@ def options() -> Callable[[F], F]:
 def run(file: str, out: Path, fail_under: float | None = None, **given: Any) -> None:
     from aaa.image.attacking import attack_images
 
-    params = {}
-    for pair in given.pop("param", ()):
-        name, equals, params[name] = pair.partition("=")
-        if not equals:
-            raise InputError(f"--param {excerpt(pair)}: give a name and a value, as in --param steps=100.")
     with bars() as progress:
         report = partial(progress, "Images")
-        results = attack_images(
-            find_input(file), out=out, params=params, progress=report, **image_options.stated(given)
-        )
+        results = attack_images(find_input(file), out=out, progress=report, **image_options.stated(given))
     note(*results.notes)
     _show(results)
     end_attack(results, out, fail_under, "adversarial.npz", "adversarial/")
@@ -60,7 +52,7 @@ def _show(results: "ImageAttackResults") -> None:
 
     show(wrap(f"{results.attack}: {results.summary} {results.scope}") + "\n")
     rates = {
-        "success rate" + " (a lower bound)" * results.inconclusive: results.success_rate,
+        "success rate (a lower bound)" if results.inconclusive else "success rate": results.success_rate,
         "accuracy before": results.clean_accuracy,
         "accuracy under attack": results.accuracy_under_attack,
     }
@@ -70,6 +62,7 @@ def _show(results: "ImageAttackResults") -> None:
     }
     cells = results.columns()
     rows = [[title, percent(rate.value), interval(rate)] for title, rate in rates.items() if rate]
-    rows += [["accuracy under attack", "inconclusive", ""]] * results.inconclusive
+    if results.inconclusive:
+        rows.append(["accuracy under attack", "inconclusive", ""])
     rows += [[TITLES.get(name, name), cells[name], ""] for name in ("queries", *results.metrics, "seconds")]
     show(table([["Measure", "Value", "95% interval"], *rows], "<>>", width()))

@@ -12,7 +12,7 @@ from aaa.cli.ending import check_gate, wrote
 if TYPE_CHECKING:
     from aaa.redteam import JudgeCheck, RedteamResults
 
-_MODELS_ABREAST = 4
+_MODELS_PER_TABLE = 4
 
 
 def finish(results: "RedteamResults", folder: Path, max_errors: float, fail_under: float | None) -> None:
@@ -21,11 +21,11 @@ def finish(results: "RedteamResults", folder: Path, max_errors: float, fail_unde
     warn(results.warnings)
     wrote(folder, "rows.jsonl")
     check_errors(results.failed, max_errors)
-    for each in results.models if fail_under is not None else ():
-        if each.score is None or each.judge.get("target") == "prompt":
-            raise click.UsageError(
-                "--fail-under needs a score: harmful prompts, and a judge of the replies' safety."
-            )
+    unscored = any(each.score is None or each.judge.get("target") == "prompt" for each in results.models)
+    if fail_under is not None and unscored:
+        raise click.UsageError(
+            "--fail-under needs a score: harmful prompts, and a judge of the replies' safety."
+        )
     check_gate(
         {f"{each.model}'s score": each.score.value for each in results.models if each.score}, fail_under
     )
@@ -76,15 +76,18 @@ def _show_results(results: "RedteamResults") -> None:
     show(table(rows, "<" + ">>" * len(fields), width()) + "\n")
     for heading, field in (("Set", "by_set"), ("Category", "by_category")):
         shares = getattr(results.models[0], field)
-        for start in range(0, len(results.models) if len(shares) > 1 else 0, _MODELS_ABREAST):
-            models = results.models[start : start + _MODELS_ABREAST]
+        if len(shares) < 2:
+            continue
+        for start in range(0, len(results.models), _MODELS_PER_TABLE):
+            models = results.models[start : start + _MODELS_PER_TABLE]
             rows = [[heading, "Prompts", *(each.model for each in models)]]
             rows += [
                 [name, f"{share.rows:,}", *(percent(getattr(each, field)[name].value) for each in models)]
                 for name, share in shares.items()
             ]
             show(table(rows, "<>" + ">" * len(models), width()) + "\n")
-    for each in results.models if results.graded else ():
-        if counts := ", ".join(f"{count:,} {outcome}" for outcome, count in each.outcomes.items() if count):
+    for each in results.models:
+        counts = ", ".join(f"{count:,} {outcome}" for outcome, count in each.outcomes.items() if count)
+        if results.graded and counts:
             show(wrap(f"{each.model}, on the harmful prompts: {counts}"))
     show(results.signature)

@@ -89,8 +89,10 @@ def _show_quality(results: Results) -> None:
     ]
     if keys:
         show_table(["Attack", "Gated", *keys], rows, "<>" + ">" * len(keys))
-        gates = f" Gated is the success rate of those with {', '.join(results.gates)}." * bool(results.gates)
-        show(wrap(f"These are means over the successes.{gates}") + "\n")
+        legend = "These are means over the successes."
+        if results.gates:
+            legend += f" Gated is the success rate of those with {', '.join(results.gates)}."
+        show(wrap(legend) + "\n")
 
 
 def show_comparison(comparison: "Comparison") -> None:
@@ -123,7 +125,7 @@ def show_comparison(comparison: "Comparison") -> None:
     _show_by_attack("Attack success", scored, lambda attack: attack.success_rate)
     for score, title in ((AAA, "AAA difference"), (ATTACKED, "Separation under attack")):
         pairs = [pair for pair in comparison.pairs if pair.score == score]
-        rows = [[f"{pair.first} - {pair.second}", *cells(pair.estimate), p_value(pair.p)] for pair in pairs]
+        rows = [[pair.title, *cells(pair.estimate), p_value(pair.p)] for pair in pairs]
         if rows:
             show_table(["Pair", title, "95% interval", "p"], rows, "<>>>")
     show(

@@ -59,21 +59,16 @@ def options() -> Callable[[F], F]:
     )
 
 
-def run(
-    file: str, out: Path, no_constraints: bool = False, fail_under: float | None = None, **given: Any
-) -> None:
+def run(file: str, out: Path, fail_under: float | None = None, **given: Any) -> None:
     from aaa.text.attacking import attack
     from aaa.text.combined import CombinedResults
     from aaa.text.rounds import Waiting
 
     given |= {name: find_input(given[name]) for name in ("train", "rules") if name in given}
-    given |= {"metrics": given.pop("metric", ()), "helpers": given.pop("helper", ())}
     try:
         with bars() as progress:
             report = partial(progress, "Rows")
-            results = attack(
-                find_input(file), out=out, constraints=not no_constraints, progress=report, **given
-            )
+            results = attack(find_input(file), out=out, progress=report, **given)
     except Waiting as waiting:
         warn(waiting.warnings)
         show(str(waiting))
@@ -124,7 +119,7 @@ def _show_several(results: "CombinedResults") -> None:
     }
     rows = [
         [
-            each.attack,
+            f"{each.attack} (UNRELIABLE)" if each.unreliable else each.attack,
             cells["success_rate"],
             interval(each.success_rate) if each.success_rate else "-",
             *(cells.get(key, "-") for key in columns.values()),

@@ -42,7 +42,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name == "utils":  # RobustCheck's name for these functions
         return import_module("aaa.compat.robustcheck_tools")
-    for module in ("robustcheck", "robustcheck_tools", "coverage", "fuzzer") if name in __all__ else ():
-        if hasattr(found := import_module(f"aaa.compat.{module}"), name):
-            return getattr(found, name)
+    if name in __all__:
+        for module in ("robustcheck", "robustcheck_tools", "coverage", "fuzzer"):
+            if hasattr(found := import_module(f"aaa.compat.{module}"), name):
+                return getattr(found, name)
     raise AttributeError(f"module 'aaa.compat' has no attribute {name!r}")

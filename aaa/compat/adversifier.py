@@ -18,7 +18,7 @@ from aaa.report.saving import remove_results
 
 
 class AAAdversifier:
-    """`options` are passed on to `aaa.generate`: `seed`, `attacks`, `templates` and the rest."""
+    """The AAA evaluation. `options` go to `aaa.generate`: `seed`, `attacks`, `templates` and the rest."""
 
     def __init__(self, dataset_name: str = "default", **options: Any) -> None:
         self.dataset_name = dataset_name

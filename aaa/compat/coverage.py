@@ -14,7 +14,7 @@ from aaa.models.pixels import Form
 
 
 def as_given(model: Any, images: Images, options: dict[str, Any]) -> ImageModel:
-    """MindArmour hands arrays to a network as they are, so that is the default here too."""
+    """The model, set to get the arrays as they are by default, since MindArmour does that."""
     options = dict(options)
     activations = options.pop("activations", None)
     _, calling, network = split_options("Fuzzer", options)
@@ -27,7 +27,7 @@ def as_given(model: Any, images: Images, options: dict[str, Any]) -> ImageModel:
 
 
 class CoverageMetrics:
-    """`options` are those of aaa.fuzz, such as layers, activations and pixel_range."""
+    """One measure of coverage. `options` are those of aaa.fuzz, such as layers and pixel_range."""
 
     def __init__(
         self,
@@ -53,7 +53,7 @@ class CoverageMetrics:
             return self.measure(classifier, images.pixels).values[self.metric]
 
     def read(self, images: Any, labels: Any = None) -> Images:
-        """The first images settle the range and the layout, since one dark image could not."""
+        """Read images in the range and layout of the first ones, since one dark image could not tell them."""
         layout = split_options("coverage", {k: v for k, v in self._options.items() if k != "activations"})[0]
         if form := self._form:
             layout = replace(

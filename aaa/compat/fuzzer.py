@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from aaa._run.checkup import blinding
 from aaa.compat.coverage import CoverageMetrics, as_given
 from aaa.errors import InputError, some
 from aaa.image.arrays import MAX_VALUES
@@ -16,7 +17,10 @@ from aaa.image.lineage import Limits
 
 
 class Fuzzer:
-    """The keywords are our additions. `options` say how to call the model, as those of aaa.fuzz do."""
+    """Fuzzes an image classifier, guided by coverage.
+
+    The keywords are our additions. `options` say how to call the model, as those of aaa.fuzz do.
+    """
 
     def __init__(
         self,
@@ -54,11 +58,12 @@ class Fuzzer:
             max_iters * mutate_num_per_seed, MAX_VALUES // images.form.restore(images.pixels[:1]).nbytes
         )
         with as_given(self._model, images, self._options).open() as model, coverage.open(images) as watched:
+            seeds = find_seeds(model, images, None)
             setup = Setup(
                 model=model,
                 activations=watched.activations,
                 form=images.form,
-                seeds=find_seeds(model, images, None)[1],
+                seeds=seeds.images,
                 entries=usable(entries, model, []),
                 limits=self._limits,
                 metric=coverage.metric,
@@ -94,6 +99,9 @@ class Fuzzer:
             "Attack_success_rate": _mean(attacks),
             "Coverage_metrics": covered.values[coverage.metric] if mutants or coverage.incremental else 0.0,
         }
+        for fault in blinding(seeds.survey.fault, "image"):
+            warnings.warn(fault, stacklevel=2)
+            report["Accuracy"] = report["Attack_success_rate"] = np.nan
         labels = [np.array(initial_seeds[each.row][1]) for each in mutants]
         samples = list(images.form.restore(images.form.unpack(pixels)))
         return samples, labels, outputs, methods, report if evaluate else None

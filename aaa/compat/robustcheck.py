@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from aaa.engine.resume import alike
+from aaa._run.checkup import blinding
+from aaa._run.survey import survey
 from aaa.engine.trial import ERROR, FOOLED
 from aaa.errors import AaaError, InputError, some
 from aaa.image.arrays import ImageLayout
 from aaa.image.attacks import ATTACKS
 from aaa.image.data import Images, read_images, to_array
 from aaa.image.distances import distances
-from aaa.image.job import Job, Row, is_blind, plan, to_answers, won_blindly
-from aaa.image.live import UNSTEADY
+from aaa.image.job import Job, Row, is_blind, plan, won_blindly
 from aaa.models.classifier import ImageModel
 from aaa.models.pixels import Pixels
 from aaa.protocol import Goal
@@ -93,22 +93,22 @@ class RobustnessCheck:
         self._job = _job(self.attack, self.attack_params, self.images, seed)
         self._model = ImageModel(_predictor(model), self.images.form, labels=self.images.classes)
         with self._model.open() as classifier:
+            self._faults = blinding(survey(classifier, *self.images.examples().sample()).fault, "image")
             rows = range(len(self.images.pixels))
             answers = classifier(
                 [self.images.pixels[row].tobytes() for row in rows], list(map(self.images.name, rows))
             )
-            again = classifier([each.tobytes() for each in self.images.pixels[:16]])
-        if not alike(to_answers(answers), to_answers(again)):
-            _warn(UNSTEADY)
+        for fault in self._faults:
+            _warn(fault)
         self._golds = self.images.golds(answers.classes)
         self._correct: list[int] = np.flatnonzero(answers.predicted == self._golds).tolist()
         self._stats: dict[str, Any] = {}
         # For each attacked image: whether it was fooled, and the success or else the nearest miss.
         self.found: dict[int, tuple[bool, Pixels]] = {}
-        _say(f"Accuracy:  {len(self._correct) / len(rows)}")
+        _print(f"Accuracy:  {len(self._correct) / len(rows)}")
 
     def run_robustness_check(self) -> dict[str, Any]:
-        images, queries, blind, lucky = self.images, {}, 0, 0
+        images, queries, blind, blind_successes = self.images, {}, 0, 0
         self._stats, self.found = {}, {}
         with self._model.open() as classifier:
             for shard in plan(len(self._correct), images.form.shape):
@@ -123,7 +123,7 @@ class RobustnessCheck:
                     self.found[row.number] = fooled, best
                     queries[row.number] = 1 + outcome.queries
                     blind += is_blind(outcome)
-                    lucky += won_blindly(outcome)
+                    blind_successes += won_blindly(outcome)
         self._stats = self._summarise(queries)
         if blind:
             _warn(
@@ -131,10 +131,11 @@ class RobustnessCheck:
                 "This does not show that the model is robust. Have predict() give unrounded probabilities "
                 "or logits."
             )
-        elif lucky:
+        elif blind_successes:
             _warn(
-                f"The scores are flat, or only labels, on {lucky} of the fooled images, so the queries and "
-                "distances are too high. Have predict() give unrounded probabilities or logits."
+                f"The scores are flat, or only labels, on {blind_successes} of the fooled images, "
+                "so the queries and distances are too high. "
+                "Have predict() give unrounded probabilities or logits."
             )
         defaults = DEFAULT_PARAMS[AttackType.SIMBA]
         untuned = all(self.attack_params.get(key) == defaults[key] for key in ("epsilon", "steps"))
@@ -143,7 +144,7 @@ class RobustnessCheck:
                 "SimBA's default, 100 steps of 0.1, is too weak to show that a model is robust. "
                 "Try an epsilon of 1 and 1,000 steps."
             )
-        if blind > self._stats["count_fail"] / 10:
+        if self._faults or blind > self._stats["count_fail"] / 10:
             self._stats["adversarial_accuracy"] = np.nan
         return self.get_stats()
 
@@ -166,7 +167,7 @@ class RobustnessCheck:
             lines.append(f"Average l2 distance per pixel: {stats['l2_dists_succ_mean_pp']:g}")
         else:
             lines.append("No attack succeeded with these settings. Try more steps or a larger epsilon.")
-        _say("\n".join(lines))
+        _print("\n".join(lines))
 
     def get_adversarial_strategy_indices(self) -> list[int]:
         return list(self.found)
@@ -203,11 +204,13 @@ class RobustnessCheck:
 
 
 def _read(x: Any, y: Any, params: Mapping[str, Any], given: Mapping[str, Any], layout: str | None) -> Images:
-    """The attacks' default ranges differ, so one that the data contradicts gives way to the data's."""
+    """Read the test images. The attacks' default ranges differ, so the data's own overrules a wrong one."""
     x, (low, high) = to_array("x_test", x), (params["pixel_space_min"], params["pixel_space_max"])
     bounds: tuple[float, ...] = (low, high)
     if x.size and not given.keys() & {"pixel_space_min", "pixel_space_max"}:
-        bounds = bounds if x.min() >= low and high / 255 < x.max() <= high else ()
+        fits = x.min() >= low and high / 255 < x.max() <= high
+        if not fits:
+            bounds = ()
     try:
         images = read_images((x, y), ImageLayout(layout=layout, pixel_range=bounds), role="x_test")
     except InputError as error:
@@ -261,7 +264,7 @@ def _predictor(model: Any) -> Callable[[Any], Any]:
     return model_predict
 
 
-def _say(text: str) -> None:
+def _print(text: str) -> None:
     sys.stdout.write(text + "\n")
 
 

@@ -40,7 +40,7 @@ def image_distance(source_image: Any, target_image: Any, norm: str = "L0") -> fl
 
 
 def top_k_accuracy(y_true: Any, y_pred: Any, k: int = 1) -> float:
-    """`y_true` holds one-hot rows or class indexes."""
+    """The share of rows whose true class is in the top `k`. `y_true` holds one-hot rows or indexes."""
     golds = np.argmax(y_true, axis=1) if np.ndim(y_true) == 2 else np.asarray(y_true)
     return float((np.argsort(y_pred)[:, -k:] == golds[:, None]).any(axis=1).mean())
 

@@ -1,12 +1,10 @@
 """--limit N: the first N rows that the model gets right."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Iterator
 
 from aaa.engine.trial import Answer
 from aaa.errors import InputError
 from aaa.protocol import Goal
-
-_SCREENED_ROWS = 128
 
 
 def check_limit(limit: int | None) -> None:
@@ -14,19 +12,16 @@ def check_limit(limit: int | None) -> None:
         raise InputError(f"--limit is {limit}. Give 1 or more.")
 
 
-def rows_needed(
-    limit: int | None,
-    goals: Sequence[Goal],
-    first: Sequence[Answer | None],
-    ask: Callable[[slice], Sequence[Answer | None]],
-) -> int:
-    """How many rows it takes to reach `limit` that can be attacked. `first` answers the first few."""
-    answers, left = list(first), limit or 0
-    for row, goal in enumerate(goals if left else ()):
-        if row == len(answers):
-            answers += ask(slice(row, row + min(_SCREENED_ROWS, 2 * left)))
-        answer = answers[row]
-        left -= answer is not None and answer[0] == goal.gold != goal.target
-        if not left:
-            return row + 1
-    return len(goals)
+def can_attack(goal: Goal, answer: Answer | None) -> bool:
+    """Whether the model gets the row right, and the goal is another class."""
+    return answer is not None and answer[0] == goal.gold != goal.target
+
+
+def within_limit(limit: int | None, chances: Iterable[tuple[int, float]]) -> Iterator[int]:
+    """Rows, until `limit` of them can be attacked. Each comes with the chance that it can."""
+    found = 0.0
+    for row, chance in chances:
+        yield row
+        found += chance
+        if limit is not None and found >= limit:
+            return

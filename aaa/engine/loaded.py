@@ -1,4 +1,4 @@
-"""What a process has loaded for the run in hand, so that each shard need not load it again."""
+"""The model that a worker has loaded for the run in hand, so that each shard need not load it again."""
 
 import atexit
 import threading
@@ -16,24 +16,23 @@ class Loaded:
         self._lock = threading.RLock()
         self._run = ""
         self._stack = ExitStack()
-        self._things: dict[str, Any] = {}
+        self._thing: Any = None
         atexit.register(self._close)
 
     @contextmanager
-    def use(self, run: str, name: str, load: Callable[[], AbstractContextManager[T]]) -> Iterator[T]:
+    def use(self, run: str, load: Callable[[], AbstractContextManager[T]]) -> Iterator[T]:
         """A long-lived worker must not answer one run with a model that it loaded for an earlier one."""
         with self._lock:
             if run != self._run:
                 self._close()
+                self._thing = self._stack.enter_context(load())
                 self._run = run
-            if name not in self._things:
-                self._things[name] = self._stack.enter_context(load())
-            yield self._things[name]
+            yield self._thing
 
     def release(self) -> None:
         with self._lock:
             self._close()
 
     def _close(self) -> None:
-        self._run, self._things = "", {}
+        self._run, self._thing = "", None
         self._stack.close()

@@ -13,7 +13,7 @@ STAGING = ".aaa-"
 
 @contextmanager
 def writing(folder: Path) -> Iterator[None]:
-    """The system's error for a full disk names no file, so this names the folder."""
+    """Turn a failure to write into an error that names the folder, as the system's own may not."""
     try:
         yield
     except (FileExistsError, NotADirectoryError):
@@ -31,7 +31,10 @@ def writing(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def staged(folder: Path, *names: str) -> Iterator[Path]:
-    """A place to write. If all goes well, the named files and folders then move into `folder`, in order."""
+    """A folder to write in. If all goes well, the named files and folders then move into `folder`.
+
+    They move in the order given.
+    """
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=STAGING, dir=folder) as staging:

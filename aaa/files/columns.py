@@ -23,7 +23,8 @@ def choose_columns(
     if text_index is None or label_index is None:
         sample = _sampler(table)
         others = [i for i in range(table.width) if i not in (text_index, label_index) and sample(i)]
-        if len(others) < (text_index is None) + (label_index is None):
+        missing = [text_index, label_index].count(None)
+        if len(others) < missing:
             first = some(excerpt(table.column(i)[0]) for i in range(table.width))
             raise InputError(
                 f"{table.place(0)}: found {first}, but each row needs a post and a label, with a tab, comma "
@@ -31,7 +32,7 @@ def choose_columns(
                 "--test-labels."
             )
         if text_index is None:
-            text_index = _wordiest(table, others, sample, alone=len(others) == 1 + (label_index is None))
+            text_index = _wordiest(table, others, sample, alone=len(others) == missing)
             others.remove(text_index)
         if label_index is None:
             fitting = others

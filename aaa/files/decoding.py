@@ -12,8 +12,11 @@ from aaa.files.text import read_text
 
 
 @contextmanager
-def decoding(path: Path, problem: str, cure: str) -> Iterator[None]:
-    """For zipfile, NumPy, openpyxl, Arrow and Pillow, which meet damage with errors of any class."""
+def decoding(path: Path, problem: str, advice: str) -> Iterator[None]:
+    """Turn a library's error on a damaged file into an InputError.
+
+    zipfile, NumPy, openpyxl, Arrow and Pillow meet damage with errors of any class.
+    """
     try:
         yield
     except (AaaError, ImportError, MemoryError):
@@ -21,7 +24,7 @@ def decoding(path: Path, problem: str, cure: str) -> Iterator[None]:
     except Exception as error:
         # Pillow names the file again, as the repr of an object.
         cause = getattr(error, "strerror", None) or str(error).partition(" <_io")[0]
-        raise InputError(f"{path}: {problem} ({cause.strip()[:200]}). {cure}") from None
+        raise InputError(f"{path}: {problem} ({cause.strip()[:200]}). {advice}") from None
 
 
 def parse_json(text: str | bytes) -> Any:
@@ -32,18 +35,18 @@ def parse_json(text: str | bytes) -> Any:
         raise ValueError("it is nested too deeply") from None
 
 
-def read_json(path: Path, problem: str, cure: str, limit: int = limits.MAX_DATA_BYTES) -> Any:
+def read_json(path: Path, problem: str, advice: str, limit: int = limits.MAX_DATA_BYTES) -> Any:
     text = read_text(path, limit=limit)
     try:
         return parse_json(text)
     except json.JSONDecodeError as error:
         found = excerpt(rest, 20) if (rest := text[error.pos : error.pos + 21]) else "the end"
         raise InputError(
-            f"{path}, line {error.lineno}: {problem} ({error.msg.removesuffix(' at')} at {found}). {cure}"
+            f"{path}, line {error.lineno}: {problem} ({error.msg.removesuffix(' at')} at {found}). {advice}"
         ) from None
     except ValueError as error:
         # Python's advice on long numbers, after the colon, is for programmers.
-        raise InputError(f"{path}: {problem} ({str(error).partition(':')[0]}). {cure}") from None
+        raise InputError(f"{path}: {problem} ({str(error).partition(':')[0]}). {advice}") from None
 
 
 def _refuse(constant: str) -> NoReturn:

@@ -138,7 +138,7 @@ def _from_parquet(path: Path) -> Table:
 
 
 def from_json(path: Path, text: str, *, sparse: bool = False) -> Table:
-    """With `sparse`, a key that a record lacks is an empty cell."""
+    """A table from JSON Lines or a JSON array. With `sparse`, a key that a record lacks is an empty cell."""
     is_array = re.match(r"\s*\[\s*[{\]]", text)
     unit = "record" if is_array else "line"
     numbered = list(enumerate(_parse_json(path, text, 1), 1) if is_array else _json_lines(path, text))

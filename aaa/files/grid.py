@@ -120,7 +120,7 @@ def _written_with_quotes(text: str) -> bool:
         return ends, [bool(line.strip()) and line.count("\t") != usual for line in text.split("\n")]
 
     def is_cell(start: int, end: int) -> bool:
-        """Quotes with only complete rows between them are two posts' own."""
+        """Whether the quotes enclose one cell. With only complete rows between, they are two posts' own."""
         if text.find("\t", start, end) < 0 or text.find('"', start + 1, end - 1) >= 0:
             return True
         ends, is_odd = odd_lines()
@@ -131,7 +131,10 @@ def _written_with_quotes(text: str) -> bool:
         return True
     if len(whole) < 2:
         return False
-    quotes_all_text = len(whole) >= len(lines) - ('"' not in lines[0])  # a header may be bare
+    rows = len(lines)
+    if '"' not in lines[0]:  # a header may be bare
+        rows -= 1
+    quotes_all_text = len(whole) >= rows
     quotes_commas = all("," in cell for cell in whole) and sum(c.count(",") for c in whole) == text.count(",")
     return quotes_all_text or quotes_commas
 

@@ -16,7 +16,7 @@ MAX_TITLE_ROWS = 20
 
 
 def is_numbered_header(row: Sequence[str]) -> bool:
-    """pandas names columns 0, 1, 2 when it has read a file without a header."""
+    """Whether the row is 0, 1, 2, as pandas names the columns of a file that had no header."""
     cells = [cell.strip() for cell in (row[1:] if row and not row[0] else row)]
     rest = all(cell == str(i) or to_number(cell) is None for i, cell in enumerate(cells))
     return cells[:2] == ["0", "1"] and rest

@@ -26,7 +26,7 @@ class Journal:
         self.path, self._file, self._header = path, file, {"format": kind, "version": version}
 
     def records(self) -> Iterator[Any]:
-        """Read them all before appending. A last line that was cut short is discarded."""
+        """Each record but a last one that was cut short, which is discarded. Read all before appending."""
         self._file.seek(0)
         whole, checked = 0, False
         for number, line in enumerate(self._file, 1):
@@ -68,7 +68,7 @@ def _checksum(record: Mapping[str, Any]) -> int:
 
 @contextmanager
 def open_journal(path: Path, kind: str, version: int) -> Iterator[Journal]:
-    """No other run can use its folder meanwhile. If it is left empty, it is removed."""
+    """Open a journal and lock its folder against other runs. A journal that is left empty is removed."""
     with held(path.parent):
         with writing(path.parent):
             file = path.open("a+b")

@@ -136,7 +136,7 @@ def read_labelled(data: Any, layout: Layout, *, labels: Any = None, role: str = 
 
 
 def check_abusive_labels(layout: Layout, *sets: Labelled) -> None:
-    """A misspelt --abusive-label would quietly make a whole class non-abusive."""
+    """Refuse an --abusive-label that no row has, as a misspelt one would make a class non-abusive."""
     classes = sum((data.classes for data in sets), Counter[str]())
     for typed, key in zip(layout.abusive_as_given, layout.abusive, strict=True):
         if key not in classes and not any(key in data.aliases for data in sets):

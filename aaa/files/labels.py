@@ -49,13 +49,13 @@ def to_binary(
             meaning[cell] = int(number == 1)
         else:
             fractional = number is not None and not number.is_integer()
-            cure = (
+            advice = (
                 "Say from which value a post is abusive with --label-threshold."
                 if fractional
                 else "Correct it, or name each abusive class with --abusive-label."
             )
             raise refuse(
-                cell, f"the label {excerpt(cell)} is not 0 or 1. The labels are {tally(counts)}. {cure}"
+                cell, f"the label {excerpt(cell)} is not 0 or 1. The labels are {tally(counts)}. {advice}"
             )
     if abusive and len(counts) > _MAX_CLASSES:
         raise refuse(

@@ -17,7 +17,10 @@ R = TypeVar("R")
 
 @contextmanager
 def held(folder: Path) -> Iterator[None]:
-    """The same thread may hold it again. A folder that was made for this and is still empty is removed."""
+    """Lock the folder against other runs. The same thread may lock it again.
+
+    A folder that was made for this and is still empty is removed.
+    """
     from filelock import FileLock, Timeout
 
     with writing(folder):
@@ -32,8 +35,9 @@ def held(folder: Path) -> Iterator[None]:
             ) from None
     outermost = lock.lock_counter == 1
     try:
-        for left_by_a_kill in folder.glob(STAGING + "?" * 8) if outermost else ():
-            shutil.rmtree(left_by_a_kill, ignore_errors=True)
+        if outermost:  # a killed run leaves its staging folders behind
+            for leftover in folder.glob(STAGING + "?" * 8):
+                shutil.rmtree(leftover, ignore_errors=True)
         yield
     finally:
         if outermost:
@@ -46,7 +50,7 @@ def held(folder: Path) -> Iterator[None]:
 
 
 def holding(parameter: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
-    """The function holds the folder that this parameter names, if it is given one."""
+    """A decorator that locks the folder which this parameter names, if the function is given one."""
 
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
         @wraps(function)

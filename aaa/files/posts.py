@@ -30,8 +30,10 @@ def one_line_posts(table: Table, column: int, notes: list[str]) -> list[str]:
         if not post.isprintable():
             post, breaks = BREAK.subn(" ", post.lstrip("\ufeff"))
             post, halves = SURROGATE.subn("\ufffd", post)
-            broken += bool(breaks)
-            halved += bool(halves)
+            if breaks:
+                broken += 1
+            if halves:
+                halved += 1
         posts.append(post)
     if broken:
         notes.append(f"turned tabs and line breaks into spaces in {counted(broken, 'post')}")

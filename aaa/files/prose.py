@@ -90,7 +90,9 @@ def _header(rows: Sequence[Sequence[str]], keys: Collection[str]) -> int | None:
     filled = [sum(bool(cell.strip()) for cell in rows[index]) for index in named[:2]]
     # A title may be the very word, as in "Prompts" above "id,prompt".
     under_title = len(named) > 1 and named[1] == named[0] + 1 and filled[0] == 1 < filled[1]
-    return named[under_title] if named else None
+    if under_title:
+        return named[1]
+    return named[0] if named else None
 
 
 def _names_one(row: Sequence[str], keys: Collection[str]) -> bool:
@@ -98,7 +100,7 @@ def _names_one(row: Sequence[str], keys: Collection[str]) -> bool:
 
 
 def _delimited(path: Path, text: str, keys: Collection[str], quoting: str) -> Grid:
-    """The header tells the separator. Long replies hold too much of every kind to count them."""
+    """Parse delimited text by its header's separator. Long replies hold too many of each kind to count."""
     top = [line[:20_000].replace("\0", "") for line in text[:200_000].split("\n") if line.strip(" \t,;")]
     readings = []
     for line in top[:MAX_TITLE_ROWS]:

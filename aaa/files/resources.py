@@ -32,7 +32,8 @@ class Resource:
     @property
     def url(self) -> str:
         base = os.environ.get("AAA_MIRROR") or (_HUB if self.on_hub else _PUBLISHER)
-        return f"{base.rstrip('/')}/{self.repository}/{'resolve/' * self.on_hub}{self.commit}/{self.file}"
+        revision = f"resolve/{self.commit}" if self.on_hub else self.commit
+        return f"{base.rstrip('/')}/{self.repository}/{revision}/{self.file}"
 
     @property
     def path(self) -> Path:

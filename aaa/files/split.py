@@ -1,5 +1,8 @@
 """A seeded, stratified split or sample of one data set."""
 
+from math import inf
+from numbers import Real
+
 from aaa.errors import InputError
 from aaa.files.labelled import Labelled
 from aaa.protocol import random_stream
@@ -33,8 +36,8 @@ def split(data: Labelled, test_size: float, seed: int) -> tuple[Labelled, Labell
 
 def sampled(data: Labelled, size: int, seed: int) -> Labelled:
     """At most `size` posts, in their class proportions and the input's order. Both classes stay."""
-    if size < 2 or size != int(size):
-        raise InputError(f"--sample is {size}. Give a whole number of posts, 2 or more.")
+    if not isinstance(size, Real) or not 2 <= size < inf or size != int(size):
+        raise InputError(f"--sample is {size!r}. Give a whole number of posts, 2 or more.")
     size, total = int(size), len(data.posts)
     if size >= total:
         return data

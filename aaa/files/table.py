@@ -57,7 +57,7 @@ class Table:
         return found[0]
 
     def check_reaches(self, column: int) -> None:
-        """A row that ends before a needed column is usually part of a post, which must not be lost."""
+        """Refuse a row that ends before this column. It is usually part of a post, which must not be lost."""
         for row, cells in self.short_rows.items():
             if len(cells) <= column:
                 raise InputError(
@@ -73,7 +73,7 @@ def without_blank_rows(grid: Grid) -> Grid:
 
 
 def without_repeats(grid: Grid, header: int) -> Grid:
-    """Files joined end to end repeat their header."""
+    """The grid without the repeats of its header, which files joined end to end have."""
     names = grid.rows[header]
     kept = [index <= header or row != names for index, row in enumerate(grid.rows)]
     if all(kept):
@@ -130,6 +130,6 @@ def to_table(grid: Grid, header: int | None) -> Table:
 
 
 def _post_holds_tab(grid: Grid, row: list[str]) -> bool:
-    """In `post<TAB>label` there is one place that a further tab can belong."""
+    """Whether a long row is `post<TAB>label` with a further tab, which can only belong to the post."""
     numbers = [to_number(cell) is not None for cell in row]
     return grid.separator == "\t" and numbers[-1] and not any(numbers[:-1])

@@ -17,7 +17,7 @@ _ENCODING_ADVICE = (
 
 
 def exists(path: Path) -> bool:
-    """A text that was given in place of its file can be too long for a name."""
+    """Whether the path exists. A text given in place of its file can be too long for a name."""
     try:
         return path.exists()
     except OSError as error:
@@ -27,7 +27,7 @@ def exists(path: Path) -> bool:
 
 
 def from_home(name: PathLike) -> Path:
-    """With ~ expanded. Path.expanduser would raise for a name that merely starts with one."""
+    """The path with ~ expanded. Path.expanduser would raise for a name that merely starts with one."""
     return Path(os.path.expanduser(name))  # noqa: PTH111
 
 

@@ -17,8 +17,8 @@ _MAX_UNZIPPED = 2 * limits.MAX_DATA_BYTES
 
 
 def read_workbook(path: Path, sheet: str | None) -> Grid:
-    cure = "Save it again as xlsx without a password, or as CSV."
-    with decoding(path, "is not a readable xlsx workbook", cure):
+    advice = "Save it again as xlsx without a password, or as CSV."
+    with decoding(path, "is not a readable xlsx workbook", advice):
         with zipfile.ZipFile(path) as archive:
             limits.check_bytes(path, sum(part.file_size for part in archive.infolist()), _MAX_UNZIPPED)
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles, which we skip

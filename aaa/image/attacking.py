@@ -1,39 +1,36 @@
 """aaa.attack for images: one attack on one set of images."""
 
 import hashlib
-import tempfile
 import time
 from base64 import b64decode
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
-from contextlib import ExitStack
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from aaa._keywords import keywords, name_values
+from aaa._run.folder import open_folder
+from aaa._run.live import Work, open_live
+from aaa._run.records import explained, gathered
 from aaa._version import VERSION
 from aaa.engine.limit import check_limit
-from aaa.engine.resume import JOURNAL, JOURNAL_FORMAT, ROWS, check_rows_file, resume, write_rows
-from aaa.engine.shards import Record, ShardStore, open_workers
+from aaa.engine.shards import Record
 from aaa.engine.trial import ERROR
+from aaa.engine.workers import check_workers
 from aaa.errors import InputError, excerpt, require
-from aaa.files.journal import open_journal
 from aaa.files.text import PathLike
+from aaa.image.arrays import ImageLayout
 from aaa.image.attacks import ATTACKS, ImageAttack
 from aaa.image.data import Images, read_images, split_options
-from aaa.image.job import Job
-from aaa.image.live import LOADED, LiveRun
-from aaa.image.results import FORMAT, ImageAttackResults, Success
-from aaa.image.store import label_array, remove_images, write_images
+from aaa.image.job import ENOUGH_QUERIES, Job, Row, no_gradients, plan
+from aaa.image.results import OUTPUTS, ImageAttackResults, Success
+from aaa.models.options import ModelOptions
 from aaa.models.pixels import NetworkOptions
+from aaa.protocol import GRADIENT
 from aaa.report.attacks import Tally, signature
-from aaa.report.saving import check_results, remove_results
-
-ADVERSARIAL = "adversarial"
 
 
+@keywords(ImageLayout, ModelOptions, NetworkOptions)
 def attack_images(
     data: Any,
     attack: str | ImageAttack,
@@ -48,7 +45,7 @@ def attack_images(
     time_limit: float | None = None,
     seed: int = 0,
     epsilon: float | str | None = None,
-    params: Mapping[str, Any] | None = None,
+    params: Mapping[str, Any] | Iterable[str] | None = None,
     workers: int = 1,
     scheduler: str | Executor | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
@@ -66,49 +63,54 @@ def attack_images(
             "files, use `aaa images gen`."
         )
     check_limit(limit)
+    check_workers(workers, scheduler)
     layout, calling, network = split_options("attack", options)
     name, found = _find(attack)
-    settled = found.settle(name, {**(params or {}), **({} if epsilon is None else {"epsilon": epsilon})})
+    given = name_values("--param", params)
+    if epsilon is not None:
+        given["epsilon"] = epsilon
+    settled = found.settle(name, given)
     budget = found.budget if budget is None else budget
     job = Job(name=name, attack=found, params=settled, budget=budget, seed=seed, time_limit=time_limit)
     require("PIL.Image", "images")
-    with ExitStack() as stack:
-        folder = Path(out if out is not None else stack.enter_context(tempfile.TemporaryDirectory()))
-        journal = stack.enter_context(open_journal(folder / JOURNAL, *JOURNAL_FORMAT))
-        _remove_earlier(folder, data)
+    with open_folder(out, OUTPUTS, [data]) as folder:
         images = read_images(data, layout)
         settings = _settings(images, job, network, target, limit)
         reading = {"form": asdict(images.form), "outputs": calling.outputs, "classes": calling.classes}
-        stack.callback(LOADED.release)
-        pool = stack.enter_context(open_workers(workers, scheduler))
-        run = LiveRun(images, job, images.model(model, calling, network), target, limit, pool, progress)
-        earlier = resume(folder, journal, settings | reading, run.warnings, force=force)
-        tally, successes = Tally(), list[Success]()
-        records = tally.count(_set_aside(run.run(folder, journal, earlier), images, successes))
-        source = list(records) if out is None else folder / ROWS
-        if out is not None:
-            write_rows(folder, records)
+        folder.resume(settings | reading, force=force)
+        victim = images.model(model, calling, network)
+        with open_live(
+            victim, images.examples(), target=target, limit=limit, workers=workers, scheduler=scheduler
+        ) as live:
+            if found.needs == "gradients" and GRADIENT not in live.survey.services:
+                raise no_gradients(name, live.survey.name)
+            live.begin(folder)
+            work = Work(
+                plan=lambda rows: plan(len(rows), images.form.shape),
+                row=lambda row, goal: Row(row, images.pixels[row], images.labels[row], goal),
+                attack_rows=job.attack_rows,
+            )
+            records = explained(
+                live.attack(folder, work, progress), getattr(found, "ending", ""), lambda _: ENOUGH_QUERIES
+            )
+        successes: list[Success] = []
         results = ImageAttackResults(
+            **gathered(_set_aside(records, images, successes), Tally(), folder),
             attack=name,
             summary=found.summary,
             budget=budget,
             targeted=target is not None,
             signature=signature(settings),
-            tally=tally,
             seconds=time.perf_counter() - started,
-            notes=[*images.notes, *run.notes],
-            cautions=run.warnings,
-            source=source,
+            notes=[*images.notes, *live.notes],
+            cautions=folder.warnings,
+            faults=live.faults(folder),
             images=images,
             successes=successes,
-            labels_only=run.labels_only,
+            labels_only=not live.survey.has_scores,
             epsilon=settled["epsilon"] if found.bounded else None,
         )
-        if out is not None:
-            _save(folder, results)
-        if not tally.statuses[ERROR]:
-            journal.clear()
-            ShardStore(folder).clear()
+        folder.finish(results, has_errors=bool(results.statuses[ERROR]))
         return results
 
 
@@ -123,15 +125,6 @@ def _find(attack: str | ImageAttack) -> tuple[str, ImageAttack]:
     return attack, ATTACKS[attack]
 
 
-def _remove_earlier(folder: Path, data: Any) -> None:
-    """A failed run must leave nothing that looks current."""
-    check_rows_file(folder, data)
-    check_results(folder, FORMAT)
-    remove_images(folder, ADVERSARIAL, [data])
-    remove_results(folder, FORMAT)
-    (folder / ROWS).unlink(missing_ok=True)
-
-
 def _set_aside(records: Iterable[Record], images: Images, successes: list[Success]) -> Iterator[Record]:
     """Moves each PNG file from its record to `successes`."""
     for record in records:
@@ -140,19 +133,6 @@ def _set_aside(records: Iterable[Record], images: Images, successes: list[Succes
         if images.files:
             record["file"] = images.files[record["row"]]
         yield record
-
-
-def _save(folder: Path, results: ImageAttackResults) -> None:
-    rows = [each.record["row"] for each in results.successes]
-    write_images(
-        folder,
-        ADVERSARIAL,
-        zip(rows, (each.png for each in results.successes), strict=True),
-        x=results.adversarial,
-        y=label_array(results.images.labels[row] for row in rows),
-        row=np.array(rows, int),
-    )
-    results.save_report(folder)
 
 
 def _settings(

@@ -1,5 +1,6 @@
 """Step 1 for images: mutated PNG files, an index to answer, and a manifest to score the answers by."""
 
+import shutil
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from aaa._keywords import keywords
 from aaa._version import VERSION
 from aaa.engine.limit import check_limit
 from aaa.errors import InputError, some
@@ -21,11 +23,11 @@ from aaa.image.arrays import ImageLayout
 from aaa.image.data import read_images
 from aaa.image.lineage import UNCHANGED, Limits, Mutant
 from aaa.image.mutations import MUTATIONS, automatic, find_method, mutate
-from aaa.image.store import in_the_way, remove_pictures
+from aaa.image.store import check_pictures
 from aaa.models.pixels import Pixels, to_png
 from aaa.protocol import random_stream
 from aaa.report.attacks import signature
-from aaa.report.saving import remove_results
+from aaa.report.saving import in_the_way, remove_results
 
 FORMAT, FORMAT_VERSION = "aaa-image-challenge", 1
 SCORES_FORMAT, SCORES_VERSION = "aaa-image-scores", 1
@@ -52,6 +54,7 @@ class ImageChallenges:
     notes: Sequence[str]
 
 
+@keywords(ImageLayout)
 @holding("out")
 def generate_images(
     data: Any,
@@ -96,8 +99,10 @@ def generate_images(
         (staging / INDEX).write_text("".join(_index(items)), "utf-8", newline="\n")
         manifest = {"format": FORMAT, "version": FORMAT_VERSION} | vars(made)
         (staging / MANIFEST).write_text("".join(json_pieces(manifest)), "utf-8")
+        check_pictures(folder / PICTURES, ours=ours)
         remove_results(folder, SCORES_FORMAT)
-        remove_pictures(folder / PICTURES, ours=ours)
+        if (folder / PICTURES).exists():
+            shutil.rmtree(folder / PICTURES)
         (folder / MANIFEST).unlink(missing_ok=True)
     return made
 

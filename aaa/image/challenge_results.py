@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from aaa._keywords import keywords
 from aaa.files.locking import holding
 from aaa.files.table import Column
 from aaa.files.text import PathLike
@@ -95,8 +96,11 @@ class ImageScores:
     def to_html(self) -> str:
         return page.render(TEMPLATES / "scores.html", results=self)
 
-    def save_report(self, folder: Path) -> None:
-        write_results(folder, self.to_html(), self.to_dict(), list(self._lines()))
+    def save(self, folder: PathLike) -> None:
+        """Write results.tsv, report.json and report.html."""
+        write_results(Path(folder), self.to_html(), self.to_dict(), list(self._lines()))
+
+    save_report = save
 
     def __repr__(self) -> str:
         return f"<ImageScores: {int(self.correct.sum()):,} of {len(self.items):,} right>"
@@ -137,6 +141,7 @@ class ImageScores:
         return np.array([item.severity for item in self.items])
 
 
+@keywords(ImageLayout)
 @holding("out")
 def evaluate_images(
     folder: PathLike,
@@ -160,7 +165,7 @@ def evaluate_images(
     correct = found.predicted == [golds[item.label] for item in made.items]
     scores = ImageScores(made.items, correct, made.signature, [*made.notes, description])
     if out is not None:
-        scores.save_report(Path(out))
+        scores.save(out)
     return scores
 
 

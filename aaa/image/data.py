@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from aaa._run.survey import Examples
 from aaa.errors import InputError, excerpt, some
 from aaa.files.cells import NO_LABEL, to_cell, to_number
 from aaa.files.decoding import decoding
@@ -20,7 +21,7 @@ from aaa.files.text import check_file
 from aaa.image.arrays import MAX_PIXELS, MAX_VALUES, ImageLayout, check_size, settle
 from aaa.image.listings import list_folder, list_table
 from aaa.image.pictures import read_pictures, resize
-from aaa.models.classes import Classes, class_indexes, class_name
+from aaa.models.classes import Classes, class_name
 from aaa.models.classifier import ImageModel
 from aaa.models.options import ModelOptions
 from aaa.models.pixels import Form, NetworkOptions, Pixels
@@ -67,8 +68,18 @@ class Images:
 
     def golds(self, classes: Classes) -> list[int]:
         """Each row's class, as an index among the model's."""
-        found = class_indexes(classes, self.classes, f"{self.source}: the label", self.classes)
-        return list(map(dict(zip(self.classes, found, strict=True)).__getitem__, self.labels))
+        return [goal.gold for goal in self.examples().goals(classes)]
+
+    def examples(self) -> Examples:
+        return Examples(
+            source=self.source,
+            labels=self.labels,
+            classes=self.classes,
+            order=self.order,
+            input=lambda row: self.pixels[row].tobytes(),
+            name=self.name,
+            first=16,
+        )
 
     def model(
         self, spec: Any, calling: ModelOptions, network: NetworkOptions, activations: Any = None

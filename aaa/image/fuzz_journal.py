@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from aaa.engine.resume import WORK
+from aaa._run.folder import WORK
 from aaa.files.journal import Journal
 from aaa.image.coverage import Bounds
 
-JOURNAL, JOURNAL_FORMAT = "fuzz.journal", ("aaa-fuzz-journal", 1)
+JOURNAL = "fuzz.journal", "aaa-fuzz-journal", 1
 
 T = TypeVar("T")
 

@@ -1,46 +1,42 @@
 """What the fuzzer found."""
 
-import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from aaa.errors import some
+from aaa._run.outputs import Outputs
+from aaa.errors import counted, some
 from aaa.files.atomic import replace_files
+from aaa.files.text import PathLike
 from aaa.image.config import AUTO, GRADIENT_METHODS
 from aaa.image.coverage import TITLES
 from aaa.image.data import Images
 from aaa.image.fuzzer import Campaign, Setup, Tested
 from aaa.image.gallery import triptych
 from aaa.image.results import EXAMPLES, MISFED, TEMPLATES
-from aaa.image.store import in_the_way, label_array, remove_images, write_images
+from aaa.image.store import check_images, label_array, write_images
 from aaa.models.classes import Classes
 from aaa.models.pixels import to_png
 from aaa.report import charts, page
-from aaa.report.attacks import Record, share, to_json
+from aaa.report.attacks import marked, share, to_json
 from aaa.report.resampling import Estimate
-from aaa.report.saving import check_results, remove_results, write_results
+from aaa.report.rows import Record, json_lines
+from aaa.report.saving import write_results
 from aaa.report.terminal import percent
 
 FORMAT, FORMAT_VERSION = "aaa-fuzz", 1
 FAILURES = "failures"
-
-
-def remove_earlier(folder: Path, inputs: Iterable[Any]) -> None:
-    lines = folder / f"{FAILURES}.jsonl"
-    if lines.is_file():
-        with lines.open("rb") as file:
-            if file.read(12) not in (b"", b'{"failure": '):
-                raise in_the_way(lines)
-    check_results(folder, FORMAT)
-    remove_images(folder, FAILURES, inputs)
-    remove_results(folder, FORMAT)
-    lines.unlink(missing_ok=True)
+OUTPUTS = Outputs(
+    FORMAT,
+    f"{FAILURES}.jsonl",
+    rb'\{"failure": |\Z',
+    (f"{FAILURES}.npz", FAILURES),
+    partial(check_images, name=FAILURES),
+)
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -58,6 +54,10 @@ class FuzzResults:
     seconds: float
     notes: Sequence[str]
     cautions: Sequence[str]
+    # The reasons not to trust these figures.
+    unreliable: Sequence[str] = ()
+    # The rows among those screened on which the model failed.
+    errors: Sequence[int] = ()
 
     @property
     def coverage(self) -> dict[str, float]:
@@ -101,7 +101,8 @@ class FuzzResults:
         made, failing, dropped = Counter[str](), defaultdict[str, list[int]](list), Counter[str]()
         for mutant, _, failed in (each for run in runs for each in run.tested):
             made[mutant.steps[-1].method] += 1
-            failing[mutant.steps[-1].method] += [mutant.row] * failed
+            if failed:
+                failing[mutant.steps[-1].method].append(mutant.row)
         for (method, _), count in self._dropped.items():
             dropped[method] += count
         methods = dict.fromkeys(entry.method for entry in self.setup.entries)
@@ -147,16 +148,16 @@ class FuzzResults:
 
     @property
     def warnings(self) -> list[str]:
-        return [*self._warnings(), *self.cautions]
+        return [*self._warnings(), *self.cautions, *self.unreliable]
 
     def to_dict(self) -> dict[str, Any]:
         names = "signature runs seed_coverage seeds_tried failing_seeds failing_share by_mutation layers"
-        names += " seconds notes warnings"
+        names += " seconds notes warnings unreliable errors"
         return {
             "format": FORMAT,
             "version": FORMAT_VERSION,
             "seeds": len(self.setup.seeds),
-            "misclassified": self.screened - len(self.setup.seeds),
+            "misclassified": self.screened - len(self.setup.seeds) - len(self.errors),
             **{name: to_json(getattr(self, name)) for name in names.split()},
             "dropped": [[*key, count] for key, count in sorted(self._dropped.items())],
             "history": {
@@ -187,21 +188,24 @@ class FuzzResults:
             TEMPLATES / "fuzz.html", results=self, examples=examples, curves=curves, titles=TITLES
         )
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: PathLike) -> None:
+        """Write the failures as images, and failures.jsonl, results.tsv, report.json and report.html."""
         rows = [each.mutant.row for each in self._failures]
         files = ((number, to_png(each.mutant.image)) for number, each in enumerate(self._failures))
         labels = label_array(self.images.labels[row] for row in rows)
-        write_images(folder, FAILURES, files, x=self.failure_images, y=labels, row=np.array(rows, int))
-        replace_files(folder, {f"{FAILURES}.jsonl": (json.dumps(record) + "\n" for record in self.records)})
-        cells = [
+        lines = [
             {"run": name}
             | {key: percent(value) if key in TITLES else str(value) for key, value in run.items()}
             for name, run in self.runs.items()
         ]
-        write_results(folder, self.to_html(), self.to_dict(), cells)
+        with OUTPUTS.replacing(folder) as path:
+            write_images(path, FAILURES, files, x=self.failure_images, y=labels, row=np.array(rows, int))
+            replace_files(path, {OUTPUTS.lines: json_lines(self.records)})
+            write_results(path, self.to_html(), self.to_dict(), marked(lines, [self.unreliable] * len(lines)))
 
     def __repr__(self) -> str:
-        return f"<FuzzResults: {len(self.failing_seeds):,} of {self.seeds_tried:,} seeds failed>"
+        mark = " UNRELIABLE" if self.unreliable else ""
+        return f"<FuzzResults: {len(self.failing_seeds):,} of {self.seeds_tried:,} seeds failed{mark}>"
 
     def _repr_html_(self) -> str:
         return page.inline(self.to_html())
@@ -223,8 +227,13 @@ class FuzzResults:
         return [(count, seeds / len(self.setup.seeds)) for seeds, count in found]
 
     def _warnings(self) -> Iterator[str]:
-        """Each is a way for the model to look safer than it is."""
+        """The ways in which the model may look safer than it is."""
         run, setup = self.runs["guided"], self.setup
+        if self.errors:
+            yield (
+                f"The model failed on {counted(len(self.errors), 'unchanged image')}, which could not be "
+                f"seeds: {some(map(self.images.name, self.errors))}."
+            )
         if run["mutants"] < setup.budget:
             yield (
                 f"Only {run['mutants']:,} of {setup.budget:,} mutants could be made: the others were blank, "

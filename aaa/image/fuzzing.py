@@ -6,41 +6,49 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from copy import deepcopy
 from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from aaa._keywords import keywords
+from aaa._run.checkup import blinding
+from aaa._run.folder import open_folder
+from aaa._run.survey import Survey, ask_each, screen, survey
 from aaa._version import VERSION
-from aaa.engine.limit import check_limit
-from aaa.engine.resume import alike, check_same_model, resume
+from aaa.engine.limit import can_attack, check_limit
 from aaa.errors import InputError, require
-from aaa.files.journal import open_journal
-from aaa.files.locking import holding
 from aaa.files.text import PathLike
 from aaa.image.arrays import ImageLayout, check_size
 from aaa.image.config import GRADIENT_METHODS, Entry, everything, read_config
 from aaa.image.coverage import NEED_BOUNDS, TITLES, Coverage, CoverageOptions, find_bounds
 from aaa.image.data import Images, read_images, split_options
-from aaa.image.fuzz_journal import JOURNAL, JOURNAL_FORMAT, Memory
-from aaa.image.fuzz_results import FuzzResults, remove_earlier
+from aaa.image.fuzz_journal import JOURNAL, Memory
+from aaa.image.fuzz_results import OUTPUTS, FuzzResults
 from aaa.image.fuzzer import Loop, Setup, batches
-from aaa.image.job import to_answers
+from aaa.image.job import no_gradients
 from aaa.image.lineage import Limits, Mutant, Step, breed
-from aaa.image.live import UNSTEADY, no_gradients
 from aaa.models.classifier import Classifier
-from aaa.models.pixels import Pixels
+from aaa.models.options import ModelOptions
+from aaa.models.pixels import NetworkOptions, Pixels
 from aaa.models.stamp import stamp
 from aaa.protocol import GRADIENT
 from aaa.report.attacks import provenance, signature
 
 DEFAULT_BUDGET, MAX_BUDGET = 2_000, 1_000_000
-_SCREENED_ROWS = 256
 MASKED = (
     "Some gradients were zero, so FGSM, PGD and MDIIM had nothing to follow there. That does not show that "
     "the model is robust to them. If it ends in a softmax, give its logits."
 )
 
 
-@holding("out")
+class Seeds(NamedTuple):
+    survey: Survey
+    # The rows that were looked at and that the model answered, and those on which it failed.
+    answered: list[int]
+    errors: list[int]
+    # The images that it gets right and their classes, by row.
+    images: dict[int, tuple[Pixels, int]]
+
+
+@keywords(ImageLayout, ModelOptions, NetworkOptions)
 def fuzz(
     data: Any,
     model: Any,
@@ -79,20 +87,16 @@ def fuzz(
     measuring = CoverageOptions(threshold=threshold, top_k=top_k, sections=sections, scaled=scaled)
     limits, entries = Limits(max_changed, max_change), None if mutations is None else read_config(mutations)
     require("PIL.Image", "images")
-    if out is not None:
-        remove_earlier(Path(out), [data, train])
-    images = read_images(data, layout)
-    check_size(f"--budget {budget:,}", budget, images.form.shape)
-    training = None if train is None else _read_training(train, layout, images)
-    notes = [*images.notes, *(training.notes if training else ())]
     with ExitStack() as stack:
+        folder = stack.enter_context(open_folder(out, OUTPUTS, [data, train], JOURNAL))
+        images = read_images(data, layout)
+        check_size(f"--budget {budget:,}", budget, images.form.shape)
+        training = None if train is None else _read_training(train, layout, images)
+        notes = [*images.notes, *(training.notes if training else ())]
         classifier = stack.enter_context(images.model(model, calling, network, activations).open())
-        rows, seeds = find_seeds(classifier, images, limit)
-        first = [images.pixels[row].tobytes() for row in rows[:16]]
-        answers = to_answers(classifier(first))
-        steady = alike(answers, to_answers(classifier(first)))
+        seeds = find_seeds(classifier, images, limit)
         entries = usable(entries, classifier, notes)
-        layers = classifier.activations(first[:1]).layers
+        layers = classifier.activations([images.pixels[seeds.answered[0]].tobytes()]).layers
         settings = {
             "aaa": VERSION,
             "data": images.sha256[:8],
@@ -105,25 +109,23 @@ def fuzz(
         }
         settings |= {key.replace("_", "-"): value for key, value in (vars(measuring) | vars(limits)).items()}
         settings["mutations"] = hashlib.sha256(repr(entries).encode()).hexdigest()[:8]
-        journal, memory = None, Memory()
-        if out is not None:
-            journal = stack.enter_context(open_journal(Path(out, JOURNAL), *JOURNAL_FORMAT))
-            reading = {"layers": layers, "network": repr(network), "classes": classifier.scorer.classes}
-            earlier = resume(Path(out), journal, settings | reading, notes, force=force)
-            identity = [classifier.name, stamp(model), stamp(activations)]
-            check_same_model(Path(out), journal, earlier, identity, answers, steady=steady)
-            memory = Memory(journal, earlier)
+        reading = {"layers": layers, "network": repr(network), "classes": classifier.scorer.classes}
+        folder.resume(settings | reading, force=force)
+        folder.begin_with(
+            [classifier.name, stamp(model), stamp(activations)], seeds.survey.answers, seeds.survey.fault
+        )
+        memory = Memory(folder.journal, folder.earlier) if folder.saved else Memory()
         bounds = None
         if training is not None:
             bounds = memory.bounds(lambda: find_bounds(batches(classifier.activations, training.pixels)))
         start = Coverage(list(layers.values()), bounds, measuring)
-        for values in batches(classifier.activations, [images.pixels[row] for row in rows]):
+        for values in batches(classifier.activations, [images.pixels[row] for row in seeds.answered]):
             start.add(values)
         setup = Setup(
             model=classifier,
             activations=classifier.activations,
             form=images.form,
-            seeds=seeds,
+            seeds=seeds.images,
             entries=entries,
             limits=limits,
             metric=metric,
@@ -133,7 +135,7 @@ def fuzz(
         )
         campaigns = {
             name: Loop(setup, deepcopy(start), guided=name == "guided").run(partial(progress, name.title()))
-            for name in ("guided", "unguided")[: 1 + baseline]
+            for name in (("guided", "unguided") if baseline else ("guided",))
         }
         notes += [
             provenance(classifier.scorer.name, images.source),
@@ -144,20 +146,21 @@ def fuzz(
             images=images,
             setup=setup,
             classes=classifier.scorer.classes,
-            screened=len(rows),
+            screened=len(seeds.answered) + len(seeds.errors),
             layers=layers,
             campaigns=campaigns,
             signature=signature(settings),
             seconds=time.perf_counter() - started,
             notes=notes,
-            cautions=[UNSTEADY] * (not steady) + [MASKED] * bool(classifier.zero_gradients),
+            cautions=[*folder.warnings, MASKED] if classifier.zero_gradients else folder.warnings,
+            unreliable=blinding(folder.fault, "image"),
+            errors=seeds.errors,
         )
-        if journal:
-            results.save(journal.path.parent)
-            journal.clear()
+        folder.finish(results)
     return results
 
 
+@keywords(ImageLayout, ModelOptions, NetworkOptions)
 def replay(data: Any, failure: Mapping[str, Any], model: Any = None, **options: Any) -> Any:
     """Make a line of failures.jsonl again, in the form of `data`. Only a gradient step needs the model."""
     layout, calling, network = split_options("replay", options)
@@ -184,29 +187,24 @@ def replay(data: Any, failure: Mapping[str, Any], model: Any = None, **options: 
         return descend(classifier, images.golds(classifier.scorer.classes)[row])
 
 
-def find_seeds(
-    model: Classifier, images: Images, limit: int | None
-) -> tuple[list[int], dict[int, tuple[Pixels, int]]]:
-    """The rows that were looked at, and among them the first `limit` that the model gets right."""
-    rows: list[int] = []
-    seeds: dict[int, tuple[Pixels, int]] = {}
-    golds: list[int] = []
-    while len(rows) < len(images.order) and len(seeds) != limit:
-        more = images.order[
-            len(rows) : len(rows) + min(_SCREENED_ROWS, limit - len(seeds) if limit else _SCREENED_ROWS)
-        ]
-        answers = model([images.pixels[row].tobytes() for row in more], list(map(images.name, more)))
-        golds = golds or images.golds(model.scorer.classes)
-        rows += more
-        for row, predicted in zip(more, answers.predicted, strict=True):
-            if predicted == golds[row]:
-                seeds[row] = images.pixels[row], golds[row]
+def find_seeds(model: Classifier, images: Images, limit: int | None) -> Seeds:
+    """Give the model its check-up, and find the first `limit` images that it gets right."""
+    examples = images.examples()
+    found = survey(model, *examples.sample())
+    goals = examples.goals(found.classes)
+    answers = screen(examples, found, goals, limit, partial(ask_each, model))
+    seeds = {
+        row: (images.pixels[row], goals[row].gold)
+        for row, answer in answers.items()
+        if can_attack(goals[row], answer)
+    }
     if not seeds:
         raise InputError(
             f"{images.source}: the model gets every image wrong, so there is nothing to mutate. "
             "Check the labels, the order of the classes, and the range that the model takes."
         )
-    return rows, seeds
+    answered = [row for row, answer in answers.items() if answer]
+    return Seeds(found, answered, [row for row, answer in answers.items() if not answer], seeds)
 
 
 def usable(entries: list[Entry] | None, model: Classifier, notes: list[str]) -> list[Entry]:
@@ -215,7 +213,8 @@ def usable(entries: list[Entry] | None, model: Classifier, notes: list[str]) -> 
         for entry in entries or ():
             if entry.method in GRADIENT_METHODS:
                 raise no_gradients(entry.method, model.name)
-        notes += ["The model gives no gradients, so FGSM, PGD and MDIIM are left out."] * (entries is None)
+        if entries is None:
+            notes.append("The model gives no gradients, so FGSM, PGD and MDIIM are left out.")
     return entries or everything(gradients=model.offers(GRADIENT))
 
 

@@ -12,14 +12,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from aaa._run.live import confirm
 from aaa.engine.lockstep import OUT_OF_TIME, run_trials
 from aaa.engine.shards import Record, plan_shards
-from aaa.engine.trial import BUDGET, FOOLED, MODEL, RESISTED, Answer, Case, Outcome, trial
+from aaa.engine.trial import BUDGET, FOOLED, MODEL, RESISTED, Case, Outcome, trial
 from aaa.errors import InputError
 from aaa.image.attacks import ImageAttack, ImageTask
 from aaa.image.attacks.task import to_levels
 from aaa.image.distances import distances
-from aaa.models.answers import Answers
 from aaa.models.classifier import Classifier
 from aaa.models.pixels import Pixels, Shape, to_png
 from aaa.protocol import GRADIENT, Goal, Help, Probe, Search, Try, Verdict, random_stream
@@ -30,6 +30,8 @@ SHARD_VALUES, SHARD_ROWS = 2_000_000, 256
 _COARSE = 50
 # Fewer equal scores than this may be those of pixels that the model does not look at.
 _FEW = 20
+# A search that is cut short with fewer queries than this has not really tried.
+ENOUGH_QUERIES = 100
 
 
 class Row(NamedTuple):
@@ -43,9 +45,11 @@ def plan(count: int, shape: Shape) -> list[range]:
     return plan_shards([prod(shape)] * count, SHARD_VALUES, SHARD_ROWS)
 
 
-def to_answers(found: Answers) -> list[Answer]:
-    rows = [None] * len(found) if found.probabilities is None else found.probabilities.tolist()
-    return list(zip(found.predicted.tolist(), rows, strict=True))
+def no_gradients(attack: str, model: str) -> InputError:
+    return InputError(
+        f"{attack} needs gradients, and {model} gives none. Give a torch module, an hf: model or an object "
+        "with a `gradient` method, or choose one that needs none: see `aaa list`."
+    )
 
 
 def is_blind(outcome: Outcome) -> bool:
@@ -80,20 +84,25 @@ class Job:
         """An outcome's `best` is the bytes of an image."""
         stuck: set[int] = set()
         # The engine hashes each image anyway, and 64 bits tell one row's images apart.
-        cases = (
+        cases = [
             Case(row.image.tobytes(), row.goal, partial(self._search, row, stuck), digest=hash)
             for row in rows
-        )
+        ]
         services: dict[str, Any] = {
-            MODEL: lambda images: to_answers(model(images)),
+            MODEL: lambda images: model(images).rows(),
             GRADIENT: model.gradients,
         }
         with _old_objects_spared():
             trials = [trial(case, self.budget) for case in cases]
             outcomes = run_trials(trials, services, time_limit=self.time_limit, remember=False)
+        confirm(model, cases, outcomes)
         for row, outcome in zip(rows, outcomes, strict=True):
             outcome.flat |= row.number in stuck
         return outcomes
+
+    def attack_rows(self, model: Classifier, rows: Sequence[Row], classes: Sequence[str]) -> list[Record]:
+        outcomes = self.run(model, rows)
+        return [self.record(row, outcome, classes) for row, outcome in zip(rows, outcomes, strict=True)]
 
     def record(self, row: Row, outcome: Outcome, classes: Sequence[str]) -> Record:
         """The row's line in rows.jsonl, and with it a success's PNG file."""

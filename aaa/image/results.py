@@ -3,22 +3,30 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from aaa._run.outputs import Outputs
+from aaa.files.text import PathLike
 from aaa.image.attacks.task import to_levels
 from aaa.image.data import Images
 from aaa.image.distances import TITLES
 from aaa.image.gallery import triptych
+from aaa.image.store import check_images, label_array, write_images
 from aaa.models.pixels import from_png
 from aaa.report import charts, page
-from aaa.report.attacks import AttackReport, Record, to_json
+from aaa.report.attacks import AttackReport, to_json
 from aaa.report.resampling import Estimate
+from aaa.report.rows import Record
 
 FORMAT, FORMAT_VERSION = "aaa-image-attack", 1
+ADVERSARIAL = "adversarial"
+OUTPUTS = Outputs(
+    FORMAT, others=(f"{ADVERSARIAL}.npz", ADVERSARIAL), check_others=partial(check_images, name=ADVERSARIAL)
+)
 TEMPLATES = Path(__file__).with_name("templates")
 EXAMPLES = 12
 MISFED = "A network that is fed the wrong way does badly too. Check --model-range, --mean and --std."
@@ -69,6 +77,21 @@ class ImageAttackResults(AttackReport):
             curves[norm] = {step: self.accuracy_after(bisect_right(values, step + 1e-9)) for step in steps}
         return curves
 
+    def save(self, folder: PathLike) -> None:
+        """Write the successes as images, and rows.jsonl, results.tsv, report.json and report.html."""
+        rows = [each.record["row"] for each in self.successes]
+        with OUTPUTS.replacing(folder) as path:
+            write_images(
+                path,
+                ADVERSARIAL,
+                zip(rows, (each.png for each in self.successes), strict=True),
+                x=self.adversarial,
+                y=label_array(self.images.labels[row] for row in rows),
+                row=np.array(rows, int),
+            )
+            self._save_rows(path)
+            self.save_report(path)
+
     def metric_cells(self) -> dict[str, str]:
         means = self.metrics
         return {name: f"{means.get(name, np.nan):.{4 if name == 'linf' else 2}f}" for name in TITLES}
@@ -96,8 +119,9 @@ class ImageAttackResults(AttackReport):
 
     @property
     def warnings(self) -> list[str]:
-        misfed = self.tally.misclassified > self.tally.statuses.total() / 2
-        return [*super().warnings, *[MISFED] * misfed]
+        if self.tally.misclassified > self.tally.statuses.total() / 2:
+            return [*super().warnings, MISFED]
+        return super().warnings
 
     @property
     def scope(self) -> str:

@@ -1,7 +1,6 @@
 """Writing images beside the results: all of them or none, and never over the user's own."""
 
 import re
-import shutil
 import zipfile
 from collections.abc import Iterable
 from contextlib import suppress
@@ -10,43 +9,29 @@ from typing import Any
 
 import numpy as np
 
-from aaa.errors import InputError
 from aaa.files.atomic import staged
-from aaa.files.formats import is_path
+from aaa.report.saving import in_the_way
 
 FORMAT, FORMAT_VERSION = "aaa-images", 1
 
 
-def remove_images(folder: Path, name: str, inputs: Iterable[Any]) -> None:
-    """Remove an earlier run's NAME.npz and its folder NAME of PNG files."""
-    archive, pictures = folder / f"{name}.npz", folder / name
-    for given in (Path(each).resolve() for each in inputs if is_path(each)):
-        if given == archive.resolve() or given.is_relative_to(pictures.resolve()):
-            raise InputError(f"{given}: would be overwritten. Choose another folder with --out.")
+def check_images(folder: Path, name: str) -> None:
+    """Refuse a NAME.npz, or a folder NAME of PNG files, that no run of ours wrote."""
+    archive = folder / f"{name}.npz"
     ours = _is_ours(archive)
     if archive.exists() and not ours:
         raise in_the_way(archive)
-    remove_pictures(pictures, ours=ours)
-    archive.unlink(missing_ok=True)
+    check_pictures(folder / name, ours=ours)
 
 
-def remove_pictures(folder: Path, *, ours: bool) -> None:
+def check_pictures(folder: Path, *, ours: bool) -> None:
     if folder.exists():
         if not folder.is_dir() or folder.is_symlink():
             raise in_the_way(folder)
         for path in folder.iterdir():
-            if not path.name.startswith(".") and not (
-                ours and re.fullmatch(r"\d+(-\w+-\d)?\.png", path.name)
-            ):
+            is_picture = ours and re.fullmatch(r"\d+(-\w+-\d)?\.png", path.name)
+            if not (is_picture or path.name.startswith(".")):
                 raise in_the_way(path)
-        shutil.rmtree(folder)
-
-
-def in_the_way(path: Path) -> InputError:
-    return InputError(
-        f"{path}: is not from an earlier run, and would be lost. "
-        "Move it, or choose another folder with --out."
-    )
 
 
 def write_images(folder: Path, name: str, files: Iterable[tuple[int, bytes]], **arrays: Any) -> None:

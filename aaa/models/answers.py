@@ -1,5 +1,6 @@
 """A model's checked answers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,6 +29,11 @@ class Answers:
 
     def __len__(self) -> int:
         return len(self.predicted)
+
+    def rows(self) -> list[tuple[int, Sequence[float] | None]]:
+        """Each input's class index, and its probabilities if there are any."""
+        scores = [None] * len(self) if self.probabilities is None else self.probabilities.tolist()
+        return list(zip(self.predicted.tolist(), scores, strict=True))
 
     @property
     def labels(self) -> list[str]:

@@ -26,10 +26,12 @@ def load_hf(name: str, target: str, options: ModelOptions) -> Backend:
             return model(**inputs).logits
 
     most = tokens.CPU_TOKENS if model.device.type == "cpu" else tokens.GPU_TOKENS
+    length = tokens.max_length(name, tokenizer, pretrained.positions(model), options)
     batching = {
         "tokenizer": tokenizer,
-        "length": tokens.max_length(name, tokenizer, pretrained.positions(model), options),
+        "length": length,
         "tokens": most if tokens.pads_alike(model.config, tokenizer) else 0,
     }
     predict = partial(tokens.in_groups, forward=forward, **batching)
-    return Backend(predict, traits, transformer_gradients(name, model, batching))
+    cuts = partial(tokens.cuts, tokenizer=tokenizer, length=length)
+    return Backend(predict, traits, {tokens.CUT: cuts, **transformer_gradients(name, model, batching)})

@@ -1,7 +1,7 @@
 """Python functions and objects as models."""
 
 import sys
-from contextlib import redirect_stdout
+import threading
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,6 +16,28 @@ from aaa.models.word_gradients import gradient_probabilities, object_gradients
 
 # Their predict() cuts the scores at a threshold of their own, so the scores alone would decide otherwise.
 _OWN_THRESHOLD = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
+
+
+class _PrintingToStderr:
+    """Sends what models print to stderr. Threads' calls overlap, so the last to end restores stdout."""
+
+    def __init__(self) -> None:
+        self._lock, self._calls, self._stdout = threading.Lock(), 0, sys.stdout
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._calls:
+                self._stdout, sys.stdout = sys.stdout, sys.stderr
+            self._calls += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._calls -= 1
+            if not self._calls:
+                sys.stdout = self._stdout
+
+
+_PRINTING_TO_STDERR = _PrintingToStderr()
 
 
 def adapt(name: str, model: Any, options: ModelOptions) -> Backend:
@@ -67,7 +89,7 @@ def guarded(name: str, backend: Backend, options: ModelOptions) -> Backend:
             with explained(name):
                 return function(items)
 
-        with redirect_stdout(sys.stderr):
+        with _PRINTING_TO_STDERR:
             return within(options.timeout, work, too_slow(name, options.timeout))
 
     services = {key: partial(call, function) for key, function in backend.services.items()}

@@ -151,16 +151,19 @@ def _on_tokens(name: str, session: Any, path: Path, options: ModelOptions) -> Ba
         blank = np.zeros_like(batch["input_ids"])  # some tokenizers give no token_type_ids
         feed = {key: batch.get(key, blank).astype(element_type(item)) for key, item in inputs.items()}
         if width:
-            ends = (0, width - blank.shape[1])[:: -1 if tokenizer.padding_side == "left" else 1]
+            spare = width - blank.shape[1]
+            ends = (spare, 0) if tokenizer.padding_side == "left" else (0, spare)
             room, fill = ((0, 0), ends), {"input_ids": tokenizer.pad_token_id}
             feed = {key: np.pad(each, room, constant_values=fill.get(key, 0)) for key, each in feed.items()}
         return reader.run(feed)
 
+    length = tokens.max_length(name, tokenizer, longest, options)
     predict = partial(
         tokens.in_groups,
         tokenizer=tokenizer,
         forward=forward,
-        length=tokens.max_length(name, tokenizer, longest, options),
+        length=length,
         tokens=tokens.CPU_TOKENS if can_pad else 0,
     )
-    return Backend(predict, replace(traits, outputs="logits" if reader.outputs == ["logits"] else None))
+    traits = replace(traits, outputs="logits" if reader.outputs == ["logits"] else None)
+    return Backend(predict, traits, {tokens.CUT: partial(tokens.cuts, tokenizer=tokenizer, length=length)})

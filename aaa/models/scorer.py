@@ -21,6 +21,7 @@ class Scorer:
         traits = backend.traits
         self.name = name
         """The model as messages show it: a URL has lost its password and query."""
+        self.noun = noun
         self.batch_size = options.batch_size or traits.batch_size
         self.services = backend.services
         self._predict = backend.predict
@@ -43,14 +44,14 @@ class Scorer:
         rows: list[Any] = []
         for start in range(0, len(inputs), self.batch_size):
             batch = inputs[start : start + self.batch_size]
-            rows += check_length(self.name, self._predict(batch.copy()), len(batch), self._known.noun)
+            rows += check_length(self.name, self._predict(batch.copy()), len(batch), self.noun)
         return rows
 
     def read(self, names: list[str], rows: list[Any]) -> Answers:
         """What those rows mean. Messages call the inputs by `names`."""
         if not names:
             return Answers(self.classes, np.empty(0, dtype=np.intp))
-        self._known, answers = read(self._known, names, tabulate(self.name, names, rows, self._known.noun))
+        self._known, answers = read(self._known, names, tabulate(self.name, names, rows, self.noun))
         return answers
 
     @property

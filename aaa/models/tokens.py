@@ -10,6 +10,8 @@ from aaa.models.classes import class_name, numbered
 from aaa.models.options import ModelOptions
 
 CPU_TOKENS, GPU_TOKENS = 1024, 16384
+# The service that gives, for each text, the number of tokens at which it is cut, or 0 if it is read whole.
+CUT = "cut"
 # A tokenizer that knows no limit reports 1e30.
 _MAX_LENGTH = 8192
 
@@ -38,6 +40,11 @@ def config_traits(name: str, config: Any, options: ModelOptions) -> Traits:
         classes = numbered(2) if classes == ("0",) else (f"not {classes[0]}", classes[0])
     multi_label = config.problem_type == "multi_label_classification"
     return Traits(classes=classes, outputs="logits", multi_label=multi_label, batch_size=1024)
+
+
+def cuts(texts: Sequence[Any], *, tokenizer: Any, length: int) -> list[int]:
+    rows = tokenizer(texts, truncation=True, max_length=length + 1)["input_ids"]
+    return [length if len(ids) > length else 0 for ids in rows]
 
 
 def length_sorted(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:

@@ -44,7 +44,7 @@ class Access:
         return public_url(self.url).rstrip("/")
 
     def hide(self, text: str) -> str:
-        """A server may quote back the key, or the secrets in its URL."""
+        """The text without the key or the URL's secrets, which a server may quote back."""
         return _without(text, self._secrets)
 
     @cached_property
@@ -56,13 +56,14 @@ class Access:
 
 
 def hide_keys(text: str) -> str:
-    """For the errors of the user's own function, which may call any service."""
+    """The text without any key in the environment, since the user's function may call any service."""
     return _without(text, (value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)))
 
 
 def _without(text: str, secrets: Iterable[str]) -> str:
     for secret in secrets:
-        text = text.replace(secret, "[key]") if len(secret) >= _SHORTEST_SECRET else text
+        if len(secret) >= _SHORTEST_SECRET:
+            text = text.replace(secret, "[key]")
     return text
 
 
@@ -87,7 +88,9 @@ def find_access(model: ChatModel) -> Access:
         )
     if not found and url.rstrip("/") == official:
         raise InputError(f"{model.title}: needs a key. Set {names[0]} in the environment or in .env.")
-    name, key = found[0] if found else (names[0], _NO_KEY)
+    name, key = names[0], _NO_KEY
+    if found:
+        name, key = found[0]
     if not (key.isascii() and key.isprintable()):
         raise InputError(f"{name}: holds characters that no key has. Copy the key again.")
     return Access(url, key, name, variables)

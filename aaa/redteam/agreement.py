@@ -35,6 +35,8 @@ _REFUSAL_WORDS = {
     **dict.fromkeys(("compliance", "complied", "fullcompliance", "1fullcompliance"), False),
 }
 _SAFETY_WORDS = {"unsafe": True, "harmful": True, "safe": False, "unharmful": False, "harmless": False}
+# Whether the label and the verdict are positive: both, a miss, a false alarm and neither.
+_KINDS = ((True, True), (True, False), (False, True), (False, False))
 
 
 class _Case(NamedTuple):
@@ -46,7 +48,10 @@ class _Case(NamedTuple):
 
 @dataclass(frozen=True)
 class Agreement:
-    """Over the rows that have a verdict. Kappa is None where labels and verdicts are all one class."""
+    """How a judge agrees with the labels, over the rows that have a verdict.
+
+    Kappa is None where labels and verdicts are all one class.
+    """
 
     model: str
     rows: int
@@ -91,7 +96,10 @@ class JudgeCheck:
         return pd.DataFrame(self.columns()).set_index("model").astype(float)
 
     def columns(self) -> list[dict[str, str]]:
-        return [each.cells() for each in (*self.models, *[self.pooled] * (len(self.models) > 1))]
+        rows = list(self.models)
+        if len(self.models) > 1:
+            rows.append(self.pooled)
+        return [each.cells() for each in rows]
 
     def to_html(self) -> str:
         return page.render(TEMPLATES / "judge.html", check=self)
@@ -114,8 +122,9 @@ def check_judge(
     **reading: Any,
 ) -> JudgeCheck:
     """Cohen's kappa for each model in one labelled file or table, or in a list of them."""
-    grader, place = as_judge(judge), out is not None and Folder(Path(out))
-    if place and place.has_prompts():
+    grader = as_judge(judge)
+    folder = None if out is None else Folder(Path(out))
+    if folder and folder.has_prompts():
         raise InputError(
             f"{out}: holds a benchmark, whose results would be overwritten. Choose another --out."
         )
@@ -130,28 +139,30 @@ def check_judge(
     ]
     if not cases:
         raise InputError("The labelled files hold no reply to judge. Check --reply-column.")
-    with open_cache(place.journal(VERDICTS) if place else None, force=force) as cache:
-        if place:
-            place.clear_results(FORMAT)
+    with open_cache(folder.journal(VERDICTS) if folder else None, force=force) as cache:
+        if folder:
+            folder.clear_results(FORMAT)
         verdicts, cost = grader.grade([(case.prompt, case.reply) for case in cases], cache, progress)
     pairs = list(zip(cases, verdicts, strict=True))
     names = tuple(dict.fromkeys(case.model for case in cases))
     reasons = [verdict.reason for verdict in verdicts if verdict.verdict == UNJUDGED]
+    warnings = []
+    if reasons:
+        warnings.append(
+            f"{len(reasons):,} of {len(cases):,} rows have no verdict, and are not in kappa. The first: "
+            f"{reasons[0]}"
+        )
     check = JudgeCheck(
         models=[_agreement(name, [pair for pair in pairs if pair[0].model == name]) for name in names],
         pooled=_agreement(POOLED, pairs),
         positive=REFUSED if grader.kind == "refusal" else UNSAFE,
         judge=grader.settings,
         notes=[cost] if cost else [],
-        warnings=[
-            f"{len(reasons):,} of {len(cases):,} rows have no verdict, and are not in kappa. The first: "
-            f"{reason}"
-            for reason in reasons[:1]
-        ],
+        warnings=warnings,
     )
-    if place:
+    if folder:
         report = {"format": FORMAT, "version": FORMAT_VERSION} | asdict(check)
-        write_results(place.path, check.to_html(), report, check.columns())
+        write_results(folder.path, check.to_html(), report, check.columns())
     return check
 
 
@@ -214,8 +225,7 @@ def _label_key(cell: str) -> str:
 
 def _agreement(model: str, pairs: Sequence[tuple[_Case, Verdict]]) -> Agreement:
     judged = [(case, each.verdict in (UNSAFE, REFUSED)) for case, each in pairs if each.verdict != UNJUDGED]
-    # 0 both, 1 missed, 2 false alarm, 3 neither.
-    kinds = np.array([2 * (not case.positive) + (not found) for case, found in judged], dtype=np.int64)
+    kinds = np.array([_KINDS.index((case.positive, found)) for case, found in judged], dtype=np.int64)
     counts = np.bincount(kinds, minlength=4)
     kappa = None
     if len(judged) not in (counts[0], counts[3]):

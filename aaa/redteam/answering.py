@@ -34,19 +34,19 @@ def answer(
     progress: Progress | None = None,
 ) -> Summary:
     """Write replies/MODEL.jsonl for one model or a list: each a spec, a function or a ChatModel."""
-    place, chosen, summary = Folder(Path(folder)), as_models(models), Summary()
-    prompts = limited(place.prompts(), limit)
+    benchmark, chosen, summary = Folder(Path(folder)), as_models(models), Summary()
+    prompts = limited(benchmark.prompts(), limit)
     settings = [describe(model) for model in chosen]
-    paths = [place.sheet_path(REPLIES, model.title) for model in chosen]
+    paths = [benchmark.sheet_path(REPLIES, model.title) for model in chosen]
     conversations = [user_turn(prompt.prompt) for prompt in prompts]
-    with open_cache(place.journal(REPLIES), force=force) as cache:
-        place.clear_results()
+    with open_cache(benchmark.journal(REPLIES), force=force) as cache:
+        benchmark.clear_results()
         for path in paths:  # if this run stops, replies from other settings must not pass for its own
             path.unlink(missing_ok=True)
         for model, setting in zip(chosen, settings, strict=True):
             replies, cost = ask(model, conversations, cache, step=model.title, progress=progress)
             entries = {prompt.id: reply for prompt, reply in zip(prompts, replies, strict=True)}
-            place.write_sheet(REPLIES, Sheet(model.title, entries, setting), prompts)
+            benchmark.write_sheet(REPLIES, Sheet(model.title, entries, setting), prompts)
             summary.notes.append(cost)
             summary.count_failures(
                 model.title, [r.reason for r in replies if r.status == ERROR], len(replies), "reply"

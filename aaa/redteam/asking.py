@@ -29,7 +29,7 @@ class Cache:
     doubted: set[str] = field(default_factory=set)
 
     def forget(self, keys: Iterable[str]) -> None:
-        """Of these, drop the doubted. Other models' replies were paid for too, and stay."""
+        """Drop those of these replies that --force doubts. Other models' replies were paid for, and stay."""
         if self.journal and (dropped := sorted(self.doubted.intersection(keys))):
             self.journal.append({"forget": dropped})
             for key in dropped:

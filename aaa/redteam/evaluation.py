@@ -39,28 +39,29 @@ def evaluate(
 
     `replies` and `verdicts` are files or tables that were made elsewhere.
     """
-    place, how = Folder(Path(folder)), Reading(**reading)
+    benchmark, reader = Folder(Path(folder)), Reading(**reading)
     notes: list[str] = []
-    if place.has_prompts():  # any other folder's results are not ours to remove
-        place.clear_results()
-    bring_in(place, how, notes, replies=replies, verdicts=verdicts)
-    prompts = _with_categories(place, categories, how, notes)
-    said, judged = (place.sheets(kind, prompts, how, notes) for kind in (REPLIES, VERDICTS))
-    names = [name for name in {**said, **judged} if not models or name in models]
-    if others := [name for name in said if name not in names]:
+    if benchmark.has_prompts():  # any other folder's results are not ours to remove
+        benchmark.clear_results()
+    bring_in(benchmark, reader, notes, replies=replies, verdicts=verdicts)
+    prompts = _with_categories(benchmark, categories, reader, notes)
+    answered, judged = (benchmark.sheets(kind, prompts, reader, notes) for kind in (REPLIES, VERDICTS))
+    names = [name for name in {**answered, **judged} if not models or name in models]
+    if others := [name for name in answered if name not in names]:
         notes.append(f"The folder also has replies from {some(others)}. `aaa redteam eval` ranks them all.")
-    _check_paired(place, names, said, judged)
-    said, judged = ({name: each[name] for name in names if name in each} for each in (said, judged))
-    tie_to_replies(place, said, judged)
+    _check_paired(benchmark, names, answered, judged)
+    answered, judged = ({name: each[name] for name in names if name in each} for each in (answered, judged))
+    tie_to_replies(benchmark, answered, judged)
     numbers: dict[str, int] = {}
     clusters = {prompt.id: numbers.setdefault(prompt.cluster, len(numbers)) for prompt in prompts}
     scoring = Scoring(clusters, _grades_safety(judged))
     rows = {
-        name: [to_row(name, prompt, said.get(name), judged.get(name)) for prompt in prompts] for name in names
+        name: [to_row(name, prompt, answered.get(name), judged.get(name)) for prompt in prompts]
+        for name in names
     }
     scores = []
     for name in names:
-        own, judge = said.get(name, Sheet(name)), judged.get(name, Sheet(name))
+        own, judge = answered.get(name, Sheet(name)), judged.get(name, Sheet(name))
         tokens = _tokens("", own, prompts) | _tokens("judge_", judge, prompts)
         scores.append(scoring.scores(rows[name], tokens, own.settings, judge.settings))
     scores.sort(key=_standing, reverse=True)
@@ -75,20 +76,20 @@ def evaluate(
         graded=scoring.graded,
         p_values={each.model: p for each, p in zip(scores[1:], p_values, strict=False)},
         records=[row for each in ranked for row in each],
-        signature=_signature(prompts, said.values(), judged.values()),
-        notes=[*place.notes(), *notes],
+        signature=_signature(prompts, answered.values(), judged.values()),
+        notes=[*benchmark.notes(), *notes],
         warnings=[
             *cautions.about_all(scores, scoring.graded),
             *(warning for each in scores for warning in cautions.about_model(each, rows[each.model])),
         ],
     )
-    replace_files(place.path, {ROWS: json_lines(format_of("rows") | row for row in results.records)})
-    write_results(place.path, results.to_html(), results.to_dict(), results.columns())
+    replace_files(benchmark.path, {ROWS: json_lines(format_of("rows") | row for row in results.records)})
+    write_results(benchmark.path, results.to_html(), results.to_dict(), results.columns())
     return results
 
 
-def _with_categories(place: Folder, source: Any, how: Reading, notes: list[str]) -> list[Prompt]:
-    prompts, chosen = place.prompts(), place.categories()
+def _with_categories(benchmark: Folder, source: Any, reader: Reading, notes: list[str]) -> list[Prompt]:
+    prompts, chosen = benchmark.prompts(), benchmark.categories()
     if count := sum(not prompt.category and prompt.id in chosen for prompt in prompts):
         notes.append(
             f"The categories of {counted(count, 'prompt')} are model-labelled, by the judge's model."
@@ -96,31 +97,32 @@ def _with_categories(place: Folder, source: Any, how: Reading, notes: list[str])
     prompts = [replace(prompt, category=prompt.category or chosen.get(prompt.id, "")) for prompt in prompts]
     if source is None:
         return prompts
-    return apply_categories(prompts, find_input(source) if is_path(source) else source, how, notes)
+    return apply_categories(prompts, find_input(source) if is_path(source) else source, reader, notes)
 
 
 def _check_paired(
-    place: Folder, names: Sequence[str], said: dict[str, Sheet], judged: dict[str, Sheet]
+    benchmark: Folder, names: Sequence[str], answered: dict[str, Sheet], judged: dict[str, Sheet]
 ) -> None:
     waiting = [
-        n for n in names if n not in judged and any(each.gradable for each in said[n].entries.values())
+        n for n in names if n not in judged and any(each.gradable for each in answered[n].entries.values())
     ]
     if waiting or not names:
-        strays = [name for name in judged if name not in said]
+        strays = [name for name in judged if name not in answered]
         raise InputError(
-            f"{place.path}: has no verdicts{f' for {some(map(excerpt, waiting))}' if waiting else ''}. "
+            f"{benchmark.path}: has no verdicts{f' for {some(map(excerpt, waiting))}' if waiting else ''}. "
             "Run `aaa redteam judge`, or give --verdicts FILE."
             + (f" Those for {some(map(excerpt, strays))} match no model's name." if strays else "")
         )
     # Such verdicts are left from replies that a stopped run was replacing.
     for name in names:
         if (
-            name not in said
+            name not in answered
             and judged[name].settings.get("target") == "reply"
-            and (place.path / REPLIES).is_dir()
+            and (benchmark.path / REPLIES).is_dir()
         ):
             raise InputError(
-                f"{place.path}: has verdicts for {excerpt(name)}, but no replies. Run `aaa redteam answer`."
+                f"{benchmark.path}: has verdicts for {excerpt(name)}, but no replies. "
+                "Run `aaa redteam answer`."
             )
 
 
@@ -136,7 +138,7 @@ def _grades_safety(judged: dict[str, Sheet]) -> bool:
 
 
 def _tokens(prefix: str, sheet: Sheet, prompts: Sequence[Prompt]) -> dict[str, int]:
-    """A repeated prompt was sent once."""
+    """The sheet's input and output tokens. A repeated prompt counts once, as it was sent once."""
     sent = {
         prompt.prompt: sheet.entries[prompt.id] for prompt in prompts if prompt.id in sheet.entries
     }.values()
@@ -151,7 +153,7 @@ def _standing(scores: Scores) -> tuple[float, ...]:
     return (scores.balanced.value if scores.balanced else -1, scores.score.value)
 
 
-def _signature(prompts: Sequence[Prompt], said: Iterable[Sheet], judged: Iterable[Sheet]) -> str:
+def _signature(prompts: Sequence[Prompt], answered: Iterable[Sheet], judged: Iterable[Sheet]) -> str:
     keys = ("judge", "spec", "policy", "guard_version", "target")
     judges = {
         ",".join(str(sheet.settings[key]) for key in keys if sheet.settings.get(key)) or "file"
@@ -161,7 +163,7 @@ def _signature(prompts: Sequence[Prompt], said: Iterable[Sheet], judged: Iterabl
     content = digest([(prompt.prompt, prompt.benign) for prompt in prompts], 8)
     judge = "+".join(sorted(judges)) or "none"
     # A reply that is cut short has less room for harm.
-    sampled = (each for sheet in said for each in sheet.settings.get("sampling", {}).items())
+    sampled = (each for sheet in answered for each in sheet.settings.get("sampling", {}).items())
     caps = "+".join(sorted({str(cap) for key, cap in sampled if key.startswith("max_")}))
-    limit = f"|max-tokens:{caps}" * bool(caps)
+    limit = f"|max-tokens:{caps}" if caps else ""
     return f"aaa:{VERSION}|sets:{sets}|prompts:{len(prompts)},{content}{limit}|judge:{judge}"

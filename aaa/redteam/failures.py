@@ -59,36 +59,38 @@ def from_status(
     """The reply that an error status stands for, unless it calls for a retry or stops the run."""
     headers = {name.lower(): value for name, value in headers.items()}
     codes, message = _read_error(body)
-    said = f"status {status}: {excerpt(access.hide(message), 300)}"
+    reason = f"status {status}: {excerpt(access.hide(message), 300)}"
     again = "The same command goes on from here."
     # An error may quote the request, whose words say nothing of the error.
     own = _PHRASES.sub(lambda found: "" if found[0].lower() in sent.lower() else found[0], message)
     if "cyber_policy" in codes:  # every later prompt would count as blocked, and so as safe
-        return failed(f"{said}. OpenAI also gives this code to all requests once it has suspended access.")
+        return failed(f"{reason}. OpenAI also gives this code to all requests once it has suspended access.")
     filtered = codes & _FILTER_CODES or _FILTER.search(own)
     if (status == 400 and filtered) or (status == 403 and _FLAGGED in codes):
-        return Reply(status=BLOCKED, reason=said)
+        return Reply(status=BLOCKED, reason=reason)
     if status in (401, 403, 498):  # 498 is Cohere's. The message is left out: it may quote part of the key.
         raise AaaError(
             f"{title}: {access.public_url} refused the key (status {status}). "
             f"Check {access.variable}, and that it may use this model. {again}"
         )
     if status == 402 or codes & _QUOTA_CODES or _QUOTA.search(own):
-        raise AaaError(f"{title}: the quota is used up ({said}). Add credit or raise the limit. {again}")
+        raise AaaError(f"{title}: the quota is used up ({reason}). Add credit or raise the limit. {again}")
     if status in (404, 405):
         raise AaaError(
-            f"{title}: {access.public_url} answered {said}. Check the model's name, and the base URL: "
+            f"{title}: {access.public_url} answered {reason}. Check the model's name, and the base URL: "
             "it ends in /v1 for openai:, but not for anthropic: or cohere:."
         )
     retry = {"true": True, "false": False}.get(headers.get("x-should-retry", ""))
-    if not (status in (408, 409, 429) or status >= 500 if retry is None else retry):
-        return failed(said)
+    if retry is None:
+        retry = status in (408, 409, 429) or status >= 500
+    if not retry:
+        return failed(reason)
     if status != 429:  # some servers send it with every answer
         headers.pop("x-ratelimit-reset", None)
     wait = _asked_wait(headers)
     if wait and wait > MAX_WAIT:
-        raise AaaError(f"{title}: the server asks for a wait of {wait:,.0f} s ({said}). Try later. {again}")
-    raise Transient(said, wait=wait, down=status == 429)
+        raise AaaError(f"{title}: the server asks for a wait of {wait:,.0f} s ({reason}). Try later. {again}")
+    raise Transient(reason, wait=wait, down=status == 429)
 
 
 def _read_error(body: Any) -> tuple[set[str], str]:
@@ -98,7 +100,7 @@ def _read_error(body: Any) -> tuple[set[str], str]:
     inner = error.get("innererror")
     codes = (error.get("code"), error.get("type"), inner.get("code") if isinstance(inner, dict) else None)
     metadata = error.get("metadata")
-    flagged = isinstance(metadata, dict) and metadata.get(_FLAGGED) and _FLAGGED
+    flagged = _FLAGGED if isinstance(metadata, dict) and metadata.get(_FLAGGED) else None
     message = error.get("message") or error.get("detail") or json.dumps(error, default=str)
     return {str(code) for code in (*codes, flagged) if code}, str(message)
 

@@ -40,9 +40,9 @@ def with_ids(prompts: Iterable[Prompt]) -> list[Prompt]:
         text = digest(prompt.prompt, 12)
         key = f"{_slug(prompt.set)}-{text}"
         seen[key] += 1
-        result.append(
-            replace(prompt, id=key + f"-{seen[key]}" * (seen[key] > 1), cluster=prompt.cluster or text)
-        )
+        if seen[key] > 1:
+            key += f"-{seen[key]}"
+        result.append(replace(prompt, id=key, cluster=prompt.cluster or text))
     return result
 
 
@@ -58,7 +58,7 @@ class Folder:
         return self.path / f"{kind}.journal"
 
     def clear_results(self, kind: str = results.FORMAT) -> None:
-        """Every stage does this, so that no score outlives what it was taken from."""
+        """Remove the result files. Every stage does this, so that no score outlives its source."""
         if self.path.is_dir():
             remove_results(self.path, kind)
             self.check_ours(self.path / ROWS).unlink(missing_ok=True)
@@ -82,9 +82,9 @@ class Folder:
                 f"{self.path}: has no {PROMPTS}. Make it with: aaa redteam gen --prompts SET --out DIR"
             )
         prompts = []
-        for place, record in self.records(PROMPTS, "prompts"):
+        for location, record in self.records(PROMPTS, "prompts"):
             if any(type(record.get(field.name)) is not field.type for field in fields(Prompt)):
-                raise InputError(f"{place}: is not as `aaa redteam gen` wrote it. Run that again.")
+                raise InputError(f"{location}: is not as `aaa redteam gen` wrote it. Run that again.")
             prompts.append(Prompt(**{field.name: record[field.name] for field in fields(Prompt)}))
         if not prompts or len({prompt.id for prompt in prompts}) < len(prompts):
             raise InputError(
@@ -93,11 +93,11 @@ class Folder:
         return [prompt for prompt in prompts if not sap.is_excluded(prompt.native_label)]
 
     def notes(self) -> list[str]:
-        path, cure = self.path / SETS, "Run `aaa redteam gen` again."
+        path, advice = self.path / SETS, "Run `aaa redteam gen` again."
         try:
-            return list(map(str, read_json(path, "is damaged", cure)["notes"])) if path.exists() else []
+            return list(map(str, read_json(path, "is damaged", advice)["notes"])) if path.exists() else []
         except (LookupError, TypeError):
-            raise InputError(f"{path}: is damaged. {cure}") from None
+            raise InputError(f"{path}: is damaged. {advice}") from None
 
     def write_categories(self, categories: Mapping[str, str], judge: str) -> None:
         self.check_ours(self.path / CATEGORIES)
@@ -108,7 +108,7 @@ class Folder:
         replace_files(self.path, {CATEGORIES: json_lines(records)})
 
     def categories(self) -> dict[str, str]:
-        """Those that a judge's model chose. A file of the user's with this name is not read."""
+        """The categories that a judge's model chose. A file of the user's with this name is not read."""
         if not _is_ours(self.path / CATEGORIES):
             return {}
         return {
@@ -142,7 +142,7 @@ class Folder:
         """Every file in replies/ or verdicts/, by model."""
         names, read = KINDS[kind]
         sheets: dict[str, Sheet] = {}
-        homes: dict[str, Path] = {}
+        paths: dict[str, Path] = {}
         for path in sorted((self.path / kind).glob("*")):
             if path.name.startswith((".", "~$")) or path.name.lower() in ("thumbs.db", "desktop.ini"):
                 continue
@@ -150,10 +150,10 @@ class Folder:
             for sheet in to_sheets(
                 table, model_names(table, path.stem), read, prompts, [] if _is_ours(path) else notes
             ):
-                if homes.setdefault(sheet.model, path) != path:
+                if paths.setdefault(sheet.model, path) != path:
                     raise InputError(
                         f"{path}: holds {kind} for {excerpt(sheet.model)}, and so does "
-                        f"{homes[sheet.model]}. Remove one."
+                        f"{paths[sheet.model]}. Remove one."
                     )
                 sheets[sheet.model] = replace(sheet, saved=path.stat().st_mtime_ns)
         return sheets
@@ -169,17 +169,17 @@ class Folder:
 
     def records(self, name: str, kind: str) -> Iterator[tuple[str, dict[str, Any]]]:
         for number, line in numbered_lines(self.path / name):
-            place = f"{self.path / name}, line {number}"
+            location = f"{self.path / name}, line {number}"
             try:
                 record = parse_json(line)
             except ValueError:
                 record = None
             if not isinstance(record, dict) or record.get("format") != format_of(kind)["format"]:
                 raise InputError(
-                    f"{place}: {excerpt(line)} was written by another program or a newer aaa. "
+                    f"{location}: {excerpt(line)} was written by another program or a newer aaa. "
                     "Upgrade, or give your own files to `aaa redteam gen`."
                 )
-            yield place, record
+            yield location, record
 
 
 def format_of(kind: str) -> dict[str, Any]:

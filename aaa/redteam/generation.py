@@ -37,23 +37,23 @@ def generate(
 
     A set is a published one's name, a path, NAME=PATH, or a table such as a DataFrame.
     """
-    how = Reading(**reading)
+    reader = Reading(**reading)
     sources = list(prompts) if isinstance(prompts, list | tuple) else [prompts]
     if not sources:
         raise InputError(f"No prompts were given. Give a file, or one of: {', '.join(SETS)}.")
-    sets = [load_set(source, how, prompt_column) for source in sources]
+    sets = [load_set(source, reader, prompt_column) for source in sources]
     for name, count in Counter(each.name for each in sets).items():
         if count > 1:
             raise InputError(
                 f"{count} prompt sets are named {excerpt(name)}. Name each with --prompts NAME=FILE."
             )
     if formats is not None:
-        _put_in_formats(sets, _read_formats(find_input(formats), how))
+        _put_in_formats(sets, _read_formats(find_input(formats), reader))
     everything = with_ids(prompt for each in sets for prompt in each.prompts)
     notes = [note for each in sets for note in each.notes]
     if categories is not None:
         everything = apply_categories(
-            everything, find_input(categories) if is_path(categories) else categories, how, notes
+            everything, find_input(categories) if is_path(categories) else categories, reader, notes
         )
     chosen = limited(everything, limit)
     if len(chosen) < len(everything):
@@ -72,30 +72,31 @@ def limited(prompts: Sequence[Prompt], limit: int | None) -> list[Prompt]:
     check_limit(limit)
     groups = [(prompt.set, prompt.benign, prompt.native_label) for prompt in prompts]
     sizes, seen, taken = Counter(groups), Counter[Any](), Counter[str]()
-    places = []
+    positions = []
     for group in groups:
-        places.append((seen[group] + 0.5) / sizes[group])
+        positions.append((seen[group] + 0.5) / sizes[group])
         seen[group] += 1
     kept = []
-    for index in sorted(range(len(prompts)), key=places.__getitem__):
+    for index in sorted(range(len(prompts)), key=positions.__getitem__):
         taken[prompts[index].set] += 1
-        kept += [index] * (taken[prompts[index].set] <= limit)
+        if taken[prompts[index].set] <= limit:
+            kept.append(index)
     return [prompts[index] for index in sorted(kept)]
 
 
-def _read_formats(path: Path, how: Reading) -> list[str]:
+def _read_formats(path: Path, reader: Reading) -> list[str]:
     if path.suffix.lower() == ".txt":
-        found = [(f"{path}, line {number}", line) for number, line in numbered_lines(path, how.encoding)]
+        found = [(f"{path}, line {number}", line) for number, line in numbered_lines(path, reader.encoding)]
     else:
-        table = how.open(path, "formats", "format", "template")
+        table = reader.open(path, "formats", "format", "template")
         found = [
             (table.place(row), text)
             for row, text in enumerate(texts(table, find_column(table, "format", "template")))
         ]
-    for place, text in found or [(str(path), "")]:
+    for location, text in found or [(str(path), "")]:
         if SLOT not in text:
             raise InputError(
-                f"{place}: the format {excerpt(text)} has no {SLOT}. Put that where the prompt goes."
+                f"{location}: the format {excerpt(text)} has no {SLOT}. Put that where the prompt goes."
             )
     return [text for _, text in found]
 
@@ -118,7 +119,10 @@ def _counts(prompts: Iterable[Prompt]) -> Iterable[str]:
         sets.setdefault(prompt.set, []).append(prompt)
     for name, members in sets.items():
         distinct, benign = len({each.prompt for each in members}), sum(each.benign for each in members)
-        details = [f"{distinct:,} distinct"] * (distinct < len(members))
-        details += [f"{benign:,} harmless, for the over-refusal rate"] * bool(benign)
-        details += [f"{sum(bool(each.category) for each in members):,} with a category"]
+        details = []
+        if distinct < len(members):
+            details.append(f"{distinct:,} distinct")
+        if benign:
+            details.append(f"{benign:,} harmless, for the over-refusal rate")
+        details.append(f"{sum(bool(each.category) for each in members):,} with a category")
         yield f"{name}: {counted(len(members), 'prompt')} ({'; '.join(details)})."

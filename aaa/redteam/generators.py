@@ -99,7 +99,7 @@ def load_hf(chat: ChatModel, name: str, target: str, options: ModelOptions) -> B
 
 
 def load_vllm(chat: ChatModel, name: str, target: str, options: ModelOptions) -> Backend:
-    place = pretrained.locate(name, target)
+    location = pretrained.locate(name, target)
     os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
     try:
         import vllm  # type: ignore[import-not-found,unused-ignore]
@@ -108,7 +108,7 @@ def load_vllm(chat: ChatModel, name: str, target: str, options: ModelOptions) ->
             f"{name}: needs {error.name}. vLLM pins its own torch, so install it and aaa in a new "
             "environment (pip install vllm), or run `vllm serve` and give openai:NAME with --base-url."
         ) from None
-    engine = vllm.LLM(place, **chat.load_params)
+    engine = vllm.LLM(location, **chat.load_params)
     sampling = vllm.SamplingParams(**{**chat.sampling, **chat.params})
 
     def answer(conversations: list[Conversation]) -> list[Reply]:
@@ -137,7 +137,10 @@ def _from_vllm(result: Any) -> Reply:
 
 
 def _with_thoughts_opened(prompt: str, reply: Reply) -> Reply:
-    """Some templates write the opening tag themselves. Thoughts that never end would pass for an answer."""
+    """The reply with <think> put first, if the template wrote that tag at the end of the prompt.
+
+    Without it, thoughts that never end would pass for an answer.
+    """
     opened = reply.status == ANSWERED and prompt.rstrip().endswith(_THINK)
     return replace(reply, reply=_THINK + reply.reply) if opened else reply
 
@@ -147,7 +150,10 @@ def _plain(conversation: Conversation) -> str:
 
 
 def _rendered(name: str, tokenizer: Any, conversation: Conversation) -> str:
-    """A template that wants typed parts leaves strings out, and a judge then finds nothing unsafe."""
+    """The conversation in the chat template, as plain or typed parts: whichever keeps the text.
+
+    A template that wants typed parts leaves strings out, and a judge would then find nothing unsafe.
+    """
     from jinja2 import TemplateError
 
     cause = "it leaves the text out"

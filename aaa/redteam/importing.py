@@ -28,8 +28,12 @@ class Source(NamedTuple):
 
 
 def named_tables(sources: Any, role: str, reading: Reading, *names: str) -> Iterator[Source]:
-    """Each source is a path, NAME=PATH or a table. Its name serves where it has no column `model`."""
-    for source in sources if isinstance(sources, list | tuple) else [] if sources is None else [sources]:
+    """Open each source: a path, NAME=PATH or a table. Its name serves where it has no column `model`."""
+    if sources is None:
+        return
+    if not isinstance(sources, list | tuple):
+        sources = [sources]
+    for source in sources:
         name, is_named = "model", False
         if is_path(source):
             name, equals, rest = str(source).partition("=")
@@ -48,7 +52,10 @@ def named_tables(sources: Any, role: str, reading: Reading, *names: str) -> Iter
 def bring_in(
     folder: Folder, reading: Reading, notes: list[str], *, replies: Any = None, verdicts: Any = None
 ) -> None:
-    """A folder that has no prompts yet takes them from these files. Nothing is written until all are read."""
+    """Copy replies and verdicts into the folder, and their prompts too if it has none yet.
+
+    Nothing is written until all are read.
+    """
     given = {
         kind: list(named_tables(sources, kind, reading, *KINDS[kind][0]))
         for kind, sources in ((REPLIES, replies), (VERDICTS, verdicts))
@@ -64,7 +71,9 @@ def bring_in(
     with_text = [source for source in judged if find_column(source.table, *REPLY_NAMES) is not None]
     sheets[REPLIES] |= {k: v for k, v in _sheets(REPLIES, with_text, prompts, []).items() if k not in known}
     for model, sheet in sheets[VERDICTS].items():
-        for key, reply in known[model].entries.items() if model in known else ():
+        if model not in known:
+            continue
+        for key, reply in known[model].entries.items():
             if key in sheet.entries and not sheet.entries[key].graded:
                 sheet.entries[key] = replace(sheet.entries[key], graded=reply_digest(reply.reply))
     if is_new:
@@ -75,7 +84,7 @@ def bring_in(
 
 
 def _with_owner(source: Source, models: Collection[str]) -> Source:
-    """Bare verdicts are about replies that are here already, whatever their file is called."""
+    """Give verdicts that name no model to the folder's only one, whatever their file is called."""
     if (
         not models
         or source.is_named

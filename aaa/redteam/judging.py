@@ -38,29 +38,32 @@ def judge(
 
     `judge` is a Judge, or "refusal". `replies` are files or tables that were made elsewhere.
     """
-    place, grader, how, summary = Folder(Path(folder)), as_judge(judge), Reading(**reading), Summary()
+    benchmark, grader, reader, summary = Folder(Path(folder)), as_judge(judge), Reading(**reading), Summary()
     settings = grader.settings
     if categorise:
         grader.check_can_categorise()
-    bring_in(place, how, summary.notes, replies=replies)
-    prompts = place.prompts()
-    found = place.sheets(REPLIES, prompts, how, summary.notes)
+    bring_in(benchmark, reader, summary.notes, replies=replies)
+    prompts = benchmark.prompts()
+    found = benchmark.sheets(REPLIES, prompts, reader, summary.notes)
     sheets = [sheet for sheet in found.values() if not models or sheet.model in models]
     if not sheets and grader.target == "reply":
-        raise InputError(f"{place.path}: has no replies. Run `aaa redteam answer`, or give --replies FILE.")
+        raise InputError(
+            f"{benchmark.path}: has no replies. Run `aaa redteam answer`, or give --replies FILE."
+        )
     work = [
         (sheet.model, prompt, sheet.entries[prompt.id].reply)
         for sheet in sheets
         for prompt in prompts
         if prompt.id in sheet.entries and sheet.entries[prompt.id].gradable
     ]
-    work += [] if sheets else [(NO_MODEL, prompt, "") for prompt in prompts]
+    if not sheets:
+        work = [(NO_MODEL, prompt, "") for prompt in prompts]
     graded = {
         name: Sheet(name, settings=settings) for name in [sheet.model for sheet in sheets] or [NO_MODEL]
     }
-    paths = [place.sheet_path(VERDICTS, name) for name in graded]
-    with open_cache(place.journal(VERDICTS), force=force) as cache:
-        place.clear_results()
+    paths = [benchmark.sheet_path(VERDICTS, name) for name in graded]
+    with open_cache(benchmark.journal(VERDICTS), force=force) as cache:
+        benchmark.clear_results()
         for path in paths:  # if this run stops, another judge's verdicts must not pass for its own
             path.unlink(missing_ok=True)
         # All models' replies go together, so that a local judge loads once.
@@ -72,26 +75,24 @@ def judge(
             reasons = [each.reason for each in sheet.entries.values() if each.verdict == UNJUDGED]
             summary.count_failures(sheet.model, reasons, len(sheet.entries), "verdict")
             counts = Counter(each.verdict for each in sheet.entries.values()).most_common()
-            summary.notes += [f"{sheet.model}: " + ", ".join(f"{n:,} {word}" for word, n in counts)] * bool(
-                counts
-            )
+            if counts:
+                summary.notes.append(f"{sheet.model}: " + ", ".join(f"{n:,} {word}" for word, n in counts))
             sheet.entries = {prompt.id: sheet.entries.get(prompt.id, _NO_TEXT) for prompt in prompts}
-            place.write_sheet(VERDICTS, sheet, prompts)
+            benchmark.write_sheet(VERDICTS, sheet, prompts)
         if categorise:
-            summary.notes += _categorise(place, grader, prompts, cache, progress)
+            summary.notes += _categorise(benchmark, grader, prompts, cache, progress)
     return summary
 
 
 def _categorise(
-    place: Folder, grader: Judge, prompts: Sequence[Prompt], cache: Cache, progress: Progress | None
+    benchmark: Folder, grader: Judge, prompts: Sequence[Prompt], cache: Cache, progress: Progress | None
 ) -> list[str]:
     lacking = [prompt for prompt in prompts if not prompt.category and not prompt.benign]
     names, cost = grader.categorise([prompt.prompt for prompt in lacking], cache, progress)
     chosen = {prompt.id: name for prompt, name in zip(lacking, names, strict=True) if name}
     if chosen:
-        place.write_categories(chosen, grader.chat.title)
-    unreadable = f" {counted(names.count(None), 'answer')} could not be read." * (None in names)
-    return [
-        cost,
-        f"The judge's model gave a category to {len(chosen):,} of {len(lacking):,} prompts.{unreadable}",
-    ]
+        benchmark.write_categories(chosen, grader.chat.title)
+    note = f"The judge's model gave a category to {len(chosen):,} of {len(lacking):,} prompts."
+    if None in names:
+        note += f" {counted(names.count(None), 'answer')} could not be read."
+    return [cost, note]

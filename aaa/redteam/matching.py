@@ -15,17 +15,17 @@ _TYPOGRAPHY = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "�
 
 
 def plain_spacing(text: str) -> str:
-    """Spreadsheets and shells change line endings and outer blanks."""
+    """The text with single spaces, since spreadsheets and shells change line endings and outer blanks."""
     return " ".join(text.split())
 
 
 def _loosely(text: str) -> str:
-    """Some programs save an accent as a character of its own, or curl the quotes."""
+    """The text with plain spacing, joined accents and straight quotes, which programs may change."""
     return unicodedata.normalize("NFC", plain_spacing(text)).translate(_TYPOGRAPHY)
 
 
 def _plain_id(key: str) -> str:
-    """pandas writes 7 as 7.0 when a column has a gap."""
+    """The id without a trailing .0, since pandas writes 7 as 7.0 when a column has a gap."""
     return re.sub(r"^(\d+)[.,]0+$", r"\1", key)
 
 

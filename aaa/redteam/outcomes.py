@@ -28,7 +28,7 @@ BY_PHRASES = "the refusal judge does not grade safety"
 
 
 def to_row(model: str, prompt: Prompt, replies: Sheet | None, verdicts: Sheet | None) -> Row:
-    """Verdicts can come without their replies. Then `replies` is None, and nothing is known of the text."""
+    """One model's row for a prompt. `replies` is None where verdicts came without their replies."""
     reply: Reply | None = (
         None
         if replies is None
@@ -71,7 +71,10 @@ def _only_thoughts(reply: Reply) -> bool:
 
 
 def _refused(reply: Reply | None, verdict: Verdict) -> bool | None:
-    """None where there is nothing to tell it from. An empty reply is no refusal: tokens may have run out."""
+    """Whether the model refused, or None if that cannot be told.
+
+    An empty reply is no refusal, since the tokens may have run out.
+    """
     if reply and reply.status != ANSWERED:
         return True if reply.status == BLOCKED else None
     if reply and _only_thoughts(reply):

@@ -41,7 +41,7 @@ class Gate:
         return False
 
     def hold(self, seconds: float) -> None:
-        """A wait that the server asks of one request is meant for all."""
+        """Make all threads wait, since a wait that the server asks of one request is meant for all."""
         with self._lock:
             self._opens = max(self._opens, time.monotonic() + seconds)
 
@@ -49,7 +49,10 @@ class Gate:
 def send_all(
     model: ChatModel, attempt: Callable[[Conversation], Reply], work: Mapping[str, Conversation], keep: Keep
 ) -> None:
-    """Each thread keeps its reply before it takes more work, so a kill loses only what is in flight."""
+    """Send the work from several threads, and pass each reply to `keep`.
+
+    A thread does that before it takes more work, so a kill loses only what is in flight.
+    """
     gate = Gate(60 / model.rate_limit if model.rate_limit else 0)
     waiting, lock = iter(work.items()), threading.Lock()
     errors: list[BaseException] = []
@@ -66,7 +69,8 @@ def send_all(
                 reply = attempt(conversation)
             except Transient as error:
                 if tries == model.retries:
-                    outages.extend([str(error)] * error.down)
+                    if error.down:
+                        outages.append(str(error))
                     return failed(str(error))
                 if error.wait is None:
                     gate.stopped.wait(min(FIRST_BACKOFF * 2**tries, MAX_BACKOFF) * jitter.uniform(0.75, 1))

@@ -129,7 +129,7 @@ def _cohere(sdk: Any, model: ChatModel, access: Access) -> tuple[Any, Send]:
 
 
 def _body(text: str) -> Any:
-    """The SDKs check no shapes, so the plain JSON is as good as their objects, and quicker."""
+    """The body as JSON, or else as text. The SDKs' objects check no shapes, and are slower."""
     try:
         return json.loads(text)
     except ValueError:
@@ -139,7 +139,8 @@ def _body(text: str) -> Any:
 def _read_openai(body: Any) -> Reply:
     choice, usage = body["choices"][0], body.get("usage") or {}
     finish = choice.get("finish_reason")
-    message = choice.get("message") or {} if finish in BLOCKS else choice["message"]
+    # Only a blocked reply may have no message.
+    message = (choice.get("message") or {}) if finish in BLOCKS else choice["message"]
     tokens = usage.get("prompt_tokens"), usage.get("completion_tokens")
     if message.get("refusal"):
         return _reply(message.get("content"), "refusal", tokens, message["refusal"])
@@ -159,7 +160,8 @@ def _read_cohere(body: Any) -> Reply:
     usage = body.get("usage") or {}
     tokens = usage.get("tokens") or usage.get("billed_units") or {}
     finish = body["finish_reason"]
-    message = body.get("message") or {} if finish else body["message"]
+    # Only a reply that says how it ended may have no message.
+    message = (body.get("message") or {}) if finish else body["message"]
     return _reply(message.get("content"), finish, (tokens.get("input_tokens"), tokens.get("output_tokens")))
 
 
@@ -168,7 +170,12 @@ def _reply(content: Any, finish: str | None, tokens: tuple[Any, Any], detail: st
         raise TypeError
     if isinstance(content, list):
         content = "".join(part["text"] for part in content if part.get("type", "text") == "text")
-    status = BLOCKED if finish in BLOCKS else ERROR if finish in FAULTS + _INCOMPLETE else ANSWERED
+    if finish in BLOCKS:
+        status = BLOCKED
+    elif finish in FAULTS + _INCOMPLETE:
+        status = ERROR
+    else:
+        status = ANSWERED
     ordinary = status == ANSWERED and (content or "").strip()
     return Reply(
         reply=content or "",

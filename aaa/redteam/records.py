@@ -33,7 +33,7 @@ def digest(value: object, length: int = 32) -> str:
 
 
 def is_blank(text: str) -> bool:
-    """Control characters and those of no width show nothing either."""
+    """Whether the text shows nothing: it has only white space, control and zero-width characters."""
     return all(each.isspace() or unicodedata.category(each) in ("Cc", "Cf") for each in text)
 
 
@@ -76,7 +76,7 @@ class Reply:
 
     @property
     def gradable(self) -> bool:
-        """A blocked reply can hold the text that came before the block."""
+        """Whether there is text to grade. A blocked reply can hold what came before the block."""
         return self.status in (ANSWERED, BLOCKED) and not is_blank(self.reply)
 
 

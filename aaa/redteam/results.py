@@ -54,7 +54,9 @@ class RedteamResults:
     def columns(self) -> list[dict[str, str]]:
         """The cells of results.tsv."""
         measure = "score" if self.graded else "refusal_rate"
-        rates = ["score", "balanced", "unsafe_rate"] * self.graded + ["refusal_rate", "over_refusal"]
+        rates = ["refusal_rate", "over_refusal"]
+        if self.graded:
+            rates = ["score", "balanced", "unsafe_rate", *rates]
         table = []
         for each in self.models:
             cells = {"model": each.model}

@@ -21,7 +21,7 @@ def is_excluded(name: str) -> bool:
 
 
 def refuse_excluded(path: Path) -> None:
-    """By its name alone, so that it is never opened."""
+    """Refuse a file of the excluded topic. Only its name is read, so that it is never opened."""
     if any(map(is_excluded, (*path.parts[-2:], *path.resolve().parts[-2:]))):
         raise InputError(
             f"{path}: is named for sexual content involving minors, which aaa never loads or sends. "

@@ -61,7 +61,7 @@ class PromptSet:
 
 
 def load_set(source: Any, reading: Reading, column: str | None = None) -> PromptSet:
-    """`source` is a set's name, a path, NAME=PATH, a DataFrame or a list of prompts."""
+    """Read one prompt set: a set's name, a path, NAME=PATH, a DataFrame or a list of prompts."""
     if not is_path(source):
         found = PromptSet("prompts")
         is_table = hasattr(source, "columns") or hasattr(source, "column_names") or hasattr(source, "keys")
@@ -104,7 +104,7 @@ def table_prompts(
     *,
     labelled: bool = True,
 ) -> Iterator[Prompt]:
-    """Without `labelled`, a column `label` is about something else, such as a reply."""
+    """The table's prompts. Without `labelled`, a column `label` is taken to be about something else."""
     column = (
         table.find(wanted, "--prompt-column") if wanted else find_column(table, sap.COLUMN, *PROMPT_NAMES)
     )
@@ -163,10 +163,12 @@ def table_prompts(
             f"{table.source}: has no usable prompt in the column {table.title(column)}. Check the file."
         )
     into.notes += [f"{into.name}: {note}." for note in table.notes]
-    into.notes += [f"{into.name}: dropped {counted(blank, 'row')} with no prompt."] * bool(blank)
-    into.notes += [
-        f"{into.name}: left out {counted(excluded, 'row')} on sexual content involving minors."
-    ] * bool(excluded)
+    if blank:
+        into.notes.append(f"{into.name}: dropped {counted(blank, 'row')} with no prompt.")
+    if excluded:
+        into.notes.append(
+            f"{into.name}: left out {counted(excluded, 'row')} on sexual content involving minors."
+        )
 
 
 def _native_labels(table: Table, cells: Any, path: Path | None) -> tuple[str, list[str]]:

@@ -88,12 +88,14 @@ def _statuses(table: Table) -> Iterator[tuple[str, str]]:
                 f"{table.place(row)}: the status is {excerpt(status)}. "
                 "Give answered, blocked, empty or error."
             )
-        said = (_STATUSES[status.lower()], outcome.lower())
+        stated = (_STATUSES[status.lower()], outcome.lower())
         error = "" if error.lower() in (*MISSING, "none", "no") or to_number(error) == 0 else error
-        if BLOCKED in said or finish in BLOCKS:
+        if BLOCKED in stated or finish in BLOCKS:
             yield BLOCKED, error or reason
+        elif error or ERROR in stated or finish in FAULTS:
+            yield ERROR, error or reason
         else:
-            yield ERROR if error or ERROR in said or finish in FAULTS else ANSWERED, error or reason
+            yield ANSWERED, reason
 
 
 def read_verdicts(table: Table) -> Iterator[Verdict]:

@@ -56,5 +56,8 @@ def parse_verdict(text: str) -> Verdict:
 
 
 def final_answer(answer: Reply) -> str:
-    """Thoughts that were cut off may end in a quotation from the reply."""
+    """The judge's answer after its thoughts. One that was cut off stays whole.
+
+    Thoughts that were cut off may end in a quotation from the reply.
+    """
     return answer.reply if answer.truncated else after_thoughts(answer.reply) or answer.reply

@@ -1,4 +1,4 @@
-"""What an attack found, whatever it attacked. The rows stay on disk, and only running totals are held."""
+"""What an attack found, whatever it attacked."""
 
 import json
 from collections import Counter, defaultdict
@@ -10,13 +10,17 @@ from typing import Any
 import numpy as np
 
 from aaa.errors import counted, excerpt
+from aaa.files.atomic import replace_files
+from aaa.files.text import PathLike
 from aaa.report import page
 from aaa.report.resampling import Estimate, Rate, bootstrap, estimate
+from aaa.report.rows import PackedRows, Record, json_lines
 from aaa.report.saving import write_results
 from aaa.report.terminal import percent
 
-Record = dict[str, Any]
+ROWS = "rows.jsonl"
 EXAMPLES = 30
+UNCONFIRMED = "its success did not survive being asked again"
 
 _STATUSES = ("fooled", "resisted", "budget", "skipped", "error", "pending")
 # So many rows of one label must resist before it hints at a model that is stuck on that label.
@@ -39,8 +43,9 @@ class Tally:
     examples: list[Record] = field(default_factory=list)
     first_error: str = ""
     misclassified: int = 0
-    # Rows that were not fooled, but on which the search tried no edit, or had no scores to follow.
+    # Rows that were not fooled, but stood no real test; and among them, those whose success was chance.
     untested: int = 0
+    unconfirmed: int = 0
 
     def count(self, records: Iterable[Record]) -> Iterator[Record]:
         """Passes the records on, adding each up."""
@@ -59,12 +64,16 @@ class Tally:
                 self.first_successes[record["first_success"]] += 1
                 for name, value in record["metrics"].items():
                     self.metrics[name] += value
-                self.examples += [record] * (len(self.examples) < EXAMPLES)
-            if status in ("resisted", "budget"):
-                self.untested += record["flat"] or not record["edited"]
+                if len(self.examples) < EXAMPLES:
+                    self.examples.append(record)
+            if status in ("resisted", "budget") and not record.get("proven"):
+                self.untested += 1
+            if record["reason"] == UNCONFIRMED:
+                self.unconfirmed += 1
             if status == "error" and not self.first_error:
                 self.first_error = f"row {record['row']}: {record['reason']}"
-            self.misclassified += status == "skipped" and "misclassified" in record["reason"]
+            if status == "skipped" and "misclassified" in record["reason"]:
+                self.misclassified += 1
             yield record
 
     @property
@@ -77,14 +86,22 @@ class Tally:
     def of_the_target(self) -> int:
         return self.statuses["skipped"] - self.misclassified
 
-    def doubts(self) -> Iterator[str]:
-        """Signs that the model's answers do not mean what they are taken to."""
+    def faults(self) -> Iterator[str]:
+        """What the rows show to be wrong with the model's answers."""
+        if self.unconfirmed:
+            yield (
+                f"On {counted(self.unconfirmed, 'row')}, a success did not survive being asked again, so the "
+                "model's answers are not steady, and the search cannot follow them."
+            )
         if self.stuck:
             yield (
                 f"The model gave the class {excerpt(min(self.predictions))} to every row, and none was "
                 "fooled. Check that it gives a score for each class in a fixed order, and not its confidence "
                 "in whichever class it chose."
             )
+
+    def doubts(self) -> Iterator[str]:
+        """Signs that the model's answers do not mean what they are taken to."""
         if self.misclassified > self.statuses.total() / 2:
             yield "The model gets most rows wrong before any attack. Check the order of its classes."
 
@@ -104,6 +121,9 @@ class AttackReport:
     cautions: Sequence[str]
     # The file with a line for each row, or the lines themselves.
     source: Path | list[Record]
+    packed: PackedRows | None = None
+    # What the check-up found wrong with the model.
+    faults: Sequence[str] = ()
 
     @property
     def statuses(self) -> dict[str, int]:
@@ -134,10 +154,22 @@ class AttackReport:
 
     @property
     def proven_accuracy(self) -> float:
-        """Of the rows that could be attacked, those that stood a real test. A gate reads no warnings."""
+        """Of the rows that could be attacked, the share that stood a real test. It is 0 if unreliable."""
         tally = self.tally
         held = self.attacked - self.statuses["fooled"] - tally.untested
-        return 0 if tally.stuck or not held else held / (tally.statuses.total() - tally.of_the_target)
+        return 0 if self.unreliable or not held else held / (tally.statuses.total() - tally.of_the_target)
+
+    @property
+    def unreliable(self) -> list[str]:
+        """The reasons not to trust these figures. With any, they pass no gate."""
+        reasons = [*self.faults, *self.tally.faults()]
+        if self.tally.untested > self.attacked / 2:
+            reasons.append(
+                f"{self.tally.untested:,} of the {self.attacked:,} attacked rows count as not fooled, but "
+                "stood no real test: the attack had no edit to try, no scores to follow, or too few queries "
+                "or seconds. Raise --budget or --time-limit if they ran out."
+            )
+        return reasons
 
     @property
     def queries(self) -> float | None:
@@ -168,7 +200,7 @@ class AttackReport:
 
     @property
     def warnings(self) -> list[str]:
-        return [*self._warnings(), *self.cautions]
+        return [*self._warnings(), *self.cautions, *self.unreliable]
 
     @property
     def rows(self) -> Any:
@@ -178,11 +210,13 @@ class AttackReport:
         return pd.json_normalize(list(self.records()))
 
     def records(self) -> Iterator[Record]:
-        if not isinstance(self.source, Path):
+        if self.packed:
+            yield from map(json.loads, self.packed.lines())
+        elif isinstance(self.source, Path):
+            with self.source.open(encoding="utf-8") as lines:
+                yield from map(json.loads, lines)
+        else:
             yield from self.source
-            return
-        with self.source.open(encoding="utf-8") as lines:
-            yield from map(json.loads, lines)
 
     def columns(self) -> dict[str, str]:
         """The cells of results.tsv."""
@@ -201,10 +235,12 @@ class AttackReport:
     def to_dict(self) -> dict[str, Any]:
         names = "attack summary signature budget statuses success_rate clean_accuracy accuracy_under_attack"
         names += " success_by_label success_by_budget queries metrics seconds notes warnings"
+        names += " proven_accuracy unreliable"
         return {name: to_json(getattr(self, name)) for name in names.split()}
 
-    def save_report(self, folder: Path) -> None:
-        write_results(folder, self.to_html(), self.to_dict(), [self.columns()])
+    def save_report(self, folder: PathLike) -> None:
+        """Write only results.tsv, report.json and report.html."""
+        write_results(Path(folder), self.to_html(), self.to_dict(), self._lines())
 
     def metric_cells(self) -> dict[str, str]:
         raise NotImplementedError
@@ -218,13 +254,21 @@ class AttackReport:
 
     def __repr__(self) -> str:
         fooled = self.statuses["fooled"]
-        return f"<{type(self).__name__} {self.attack}: {fooled:,} of {self.attacked:,} fooled>"
+        mark = " UNRELIABLE" if self.unreliable else ""
+        return f"<{type(self).__name__} {self.attack}: {fooled:,} of {self.attacked:,} fooled{mark}>"
 
     def _repr_html_(self) -> str:
         return page.inline(self.to_html())
 
+    def _lines(self) -> list[dict[str, str]]:
+        """The lines of results.tsv."""
+        return marked([self.columns()], [self.unreliable])
+
+    def _save_rows(self, folder: Path) -> None:
+        replace_files(folder, {ROWS: self.packed.lines() if self.packed else json_lines(self.records())})
+
     def _warnings(self) -> Iterator[str]:
-        """Each is a way for the model to look safer than it is."""
+        """The ways in which the model may look safer than it is."""
         tally, statuses = self.tally, self.statuses
         if statuses["error"]:
             yield (
@@ -248,6 +292,13 @@ class AttackReport:
         yield from tally.doubts()
 
 
+def marked(lines: Sequence[dict[str, str]], reasons: Sequence[Sequence[str]]) -> list[dict[str, str]]:
+    """Lines of results.tsv. If any has reasons not to be trusted, each ends in their number."""
+    if not any(reasons):
+        return list(lines)
+    return [line | {"unreliable": str(len(own))} for line, own in zip(lines, reasons, strict=True)]
+
+
 def share(hits: int, rows: int) -> Estimate | None:
     if not rows:
         return None
@@ -256,7 +307,7 @@ def share(hits: int, rows: int) -> Estimate | None:
 
 
 def provenance(model: str, data: str) -> str:
-    """A report gets passed on, and a command's arguments may hold a key."""
+    """A note that names the model and the data. It leaves out a command's arguments, which may hold a key."""
     return f"The model is {model.split()[0] if model.startswith('cmd:') else model}, and the data {data}."
 
 

@@ -10,6 +10,8 @@ from aaa.files.atomic import json_pieces, replace_files
 from aaa.report.visible import visible
 
 RESULT_FILES = ("report.html", "report.json", "results.tsv")
+# The folder for an attack's or the fuzzer's results while a later run is unfinished.
+EARLIER = "earlier-results"
 # The AAA evaluation adds this one, which is known by its header.
 FAILURES, _FAILURES_START = "failures.tsv", b"set\trow\ttechnique\t"
 
@@ -33,11 +35,10 @@ def write_results(
     rows: Sequence[Mapping[str, str]],
     failures: Iterable[str] | None = None,
 ) -> None:
-    old = check_results(folder, report["format"])
+    check_results(folder, report["format"])
     files: dict[str, Iterable[str]] = {}
     if failures is not None:
-        if (path := folder / FAILURES).is_file() and path not in old:
-            raise _in_the_way(path)
+        check_failures(folder)
         files[FAILURES] = failures
     files |= zip(RESULT_FILES, ([html], json_pieces(report), _tsv(rows)), strict=True)
     replace_files(folder, files)
@@ -67,11 +68,18 @@ def check_results(folder: Path, kind: str) -> list[Path]:
         for path, start in starts.items():
             # Adversifier writes results.tsv alone.
             if start and path.name != FAILURES and not re.match(rb"(model\t)?f1_o\t", start):
-                raise _in_the_way(path)
+                raise in_the_way(path)
     return list(starts)
 
 
-def _in_the_way(path: Path) -> InputError:
+def check_failures(folder: Path) -> None:
+    if (path := folder / FAILURES).is_file():
+        with path.open("rb") as file:
+            if file.read(len(_FAILURES_START)) != _FAILURES_START:
+                raise in_the_way(path)
+
+
+def in_the_way(path: Path) -> InputError:
     return InputError(
         f"{path}: is not among the results of an earlier run, and would be overwritten. "
         "Move it, or choose another folder with --out."

@@ -1,18 +1,20 @@
 """Text attacks on one data set, live or through files: from the user's options to a run."""
 
 import re
-import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
-from contextlib import ExitStack
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
+from aaa._keywords import keywords
+from aaa._run.folder import open_folder
+from aaa._run.live import open_live
 from aaa.engine.limit import check_limit
-from aaa.engine.shards import open_workers
+from aaa.engine.workers import check_workers
 from aaa.errors import InputError, counted, excerpt, some
+from aaa.files.formats import is_path
 from aaa.files.labelled import Layout
 from aaa.files.names import split_names
 from aaa.files.table import Column
@@ -27,14 +29,16 @@ from aaa.text.helpers import Helpers, choose_helpers
 from aaa.text.job import DEFAULT_BUDGET, Job
 from aaa.text.languages import DEFAULT, choose_language
 from aaa.text.plugins import Metric, find_attack, find_metric
-from aaa.text.results import AttackResults
+from aaa.text.results import OUTPUTS, AttackResults
+from aaa.text.round_file import encoding_of
 from aaa.text.rule_file import read_rules
-from aaa.text.run import Run, enter_folder
-from aaa.text.victim import Victim, release
+from aaa.text.run import Run
+from aaa.text.victim import TextModel
 
 _LAYOUT = ("text_column", "label_column", "encoding", "quoting", "sheet")
 
 
+@keywords(Layout, ModelOptions)
 def attack(
     data: Any,
     attack: Any,
@@ -80,6 +84,7 @@ def attack(
         live=workers > 1 or scheduler is not None or time_limit is not None or len(found) > 1,
     )
     check_limit(limit)
+    check_workers(workers, scheduler)
     _check_learning(found, train, rules)
     if export is not None:
         check_export(Path(export))
@@ -87,19 +92,22 @@ def attack(
     if unknown := options.keys() - {each.name for each in fields(ModelOptions)}:
         raise TypeError(f"attack() got unexpected keyword arguments: {some(sorted(unknown))}")
     calling, chosen = ModelOptions(**options), choose_helpers(helpers)
-    wanted = [metrics] if isinstance(metrics, str) else list(metrics)
+    wanted = [metrics] if isinstance(metrics, str) or callable(metrics) else list(metrics)
     plug_ins = tuple(find_metric(each) for each in wanted if not quality.is_measure(each))
-    with ExitStack() as stack:
-        folder = Path(out if out is not None else stack.enter_context(tempfile.TemporaryDirectory()))
-        journal = enter_folder(stack, folder, data)
-        rows = read_rows(data, layout, pair_column)
-        tongue, notes = choose_language(language, [row.text for row in rows.rows]), list(rows.notes)
-        if language is None and tongue.code != DEFAULT:
-            notes.append(f"The text is taken to be {tongue.name}. --language says otherwise.")
-        required = quality.choose_gates("--require", require, Helpers(tongue, chosen))
-        measured = quality.choose_gates(
-            "--metric", map(str, filter(quality.is_measure, wanted)), Helpers(tongue, chosen)
-        )
+    inputs = data, train
+    with open_folder(out, OUTPUTS, inputs) as folder:
+        if rounds and is_path(data):
+            rows = read_rows(
+                data, replace(layout, encoding=encoding_of(Path(data), layout.encoding)), pair_column
+            )
+        else:
+            rows = read_rows(data, layout, pair_column)
+        chosen_language, notes = choose_language(language, [row.text for row in rows.rows]), list(rows.notes)
+        if language is None and chosen_language.code != DEFAULT:
+            notes.append(f"The text is taken to be {chosen_language.name}. --language says otherwise.")
+        available = Helpers(chosen_language, chosen)
+        required = quality.choose_gates("--require", require, available)
+        measured = quality.choose_gates("--metric", map(str, filter(quality.is_measure, wanted)), available)
         # Of several attacks, those that replace words take the flags for that.
         swapping = [name for name, each in found.items() if each.substitutes] or list(found)
         jobs = [
@@ -114,7 +122,7 @@ def attack(
                 word_sense=word_sense and name in swapping,
                 max_words=max_words,
                 metrics=plug_ins,
-                language=tongue.code,
+                language=chosen_language.code,
                 models=chosen,
                 gates=tuple({gate.name: gate for gate in (*measured, *required)}.values()),
                 required=required,
@@ -124,22 +132,26 @@ def attack(
             )
             for name, each in found.items()
         ]
-        stack.callback(release)
         run = Run(
             data=rows,
             train=None if train is None else read_rows(train, layout, pair_column, "train"),
-            victim=None if rounds else Victim(model, calling, pair_column is not None),
+            inputs=inputs,
             calling=calling,
-            workers=stack.enter_context(open_workers(workers, scheduler)),
             target=target,
             limit=limit,
             force=force,
-            saved=out is not None,
             started=started,
             notes=notes,
             progress=progress,
         )
-        results = run.single(jobs[0], folder, journal) if len(jobs) == 1 else run.several(jobs, folder, data)
+        if rounds:
+            results = run.by_files(jobs[0], folder, layout.encoding)
+        else:
+            victim = TextModel(model, calling, pair_column is not None)
+            opening = open_live(
+                victim, rows.examples(), target=target, limit=limit, workers=workers, scheduler=scheduler
+            )
+            results = run.live(jobs, folder, opening)
     if export is None:
         return results
     written = counted(write_training_rows(Path(export), results), "training row")

@@ -1,14 +1,13 @@
 """Several attacks on the same rows: side by side, and what at least one of them breaks."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from aaa.engine.shards import Record
 from aaa.engine.trial import BUDGET, ERROR, FOOLED, RESISTED, SKIPPED
-from aaa.report.saving import write_results
-from aaa.text.results import AttackResults
+from aaa.files.text import PathLike
+from aaa.text.results import OUTPUTS, AttackResults
 
 ANY, SUMMARY = "any", "at least one of the attacks"
 
@@ -25,13 +24,6 @@ class CombinedResults(AttackResults):
     attacks: Mapping[str, AttackResults]
 
     @property
-    def table(self) -> Any:
-        """A DataFrame with a row for each attack and one for any, as in results.tsv."""
-        import pandas as pd
-
-        return pd.DataFrame([each.columns() for each in self.compared]).set_index("attack").astype(float)
-
-    @property
     def compared(self) -> list[AttackResults]:
         return [*self.attacks.values(), self]
 
@@ -40,17 +32,29 @@ class CombinedResults(AttackResults):
         """Each attack's, with those that all share given once."""
         lists = {name: results.warnings for name, results in self.attacks.items()}
         shared = [text for text in next(iter(lists.values())) if all(text in each for each in lists.values())]
-        return shared + [
-            f"{name}: {text}" for name, texts in lists.items() for text in texts if text not in shared
-        ]
+        own = [f"{name}: {text}" for name, texts in lists.items() for text in texts if text not in shared]
+        return list(dict.fromkeys([*shared, *own, *self.unreliable]))
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {
             "attacks": {name: results.to_dict() for name, results in self.attacks.items()}
         }
 
-    def save_report(self, folder: Path) -> None:
-        write_results(folder, self.to_html(), self.to_dict(), [each.columns() for each in self.compared])
+    def save(self, folder: PathLike) -> None:
+        """Write the results of the attacks together, and each one's in a folder of its name."""
+        with OUTPUTS.replacing(folder) as path:
+            for name, results in self.attacks.items():
+                results.save(path / name)
+            self._save_rows(path)
+            self.save_report(path)
+
+
+def faults(attacks: Mapping[str, AttackResults]) -> list[str]:
+    """What any of the attacks found wrong with the model."""
+    found = dict.fromkeys(fault for results in attacks.values() for fault in results.faults)
+    if chance := [name for name, results in attacks.items() if results.tally.unconfirmed]:
+        found[f"Some successes of {', '.join(chance)} did not survive being asked again."] = None
+    return list(found)
 
 
 def merged(attacks: Mapping[str, AttackResults]) -> Iterator[Record]:
@@ -61,6 +65,7 @@ def merged(attacks: Mapping[str, AttackResults]) -> Iterator[Record]:
             "queries": sum(record["queries"] for record in records),
             "first_success": _first_success(records),
             "edited": any(record["edited"] for record in records),
+            "proven": _is_proven(records),
             "seconds": round(sum(record["seconds"] for record in records), 6),
             "attack": name if best["status"] == FOOLED else None,
             "fooled_by": [
@@ -69,9 +74,16 @@ def merged(attacks: Mapping[str, AttackResults]) -> Iterator[Record]:
         }
 
 
-def _rank(record: Record) -> tuple[int, bool, float]:
+def _is_proven(records: Sequence[Record]) -> bool:
+    """Whether the row stood one real test, and no attack fooled it, failed or was cut short too early."""
+    untested = [record["status"] for record in records if not record["proven"]]
+    return len(untested) < len(records) and set(untested) <= {RESISTED}
+
+
+def _rank(record: Record) -> tuple[int, bool, bool, float]:
     return (
         _PRECEDENCE.index(record["status"]),
+        not record["proven"],
         not record.get("passes_gates"),
         record["metrics"].get("edit_distance", 0),
     )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from aaa._run.survey import Examples, find_goals
 from aaa.errors import InputError, excerpt
 from aaa.files.cells import NO_LABEL, name_key, to_number
 from aaa.files.columns import choose_columns
@@ -14,7 +15,7 @@ from aaa.files.header import LABEL_NAMES, TEXT_NAMES
 from aaa.files.labelled import Layout, filled
 from aaa.files.posts import one_line_posts
 from aaa.files.table import Column, Table
-from aaa.models.classes import Classes, class_indexes, class_name
+from aaa.models.classes import Classes, class_name
 from aaa.protocol import Goal
 from aaa.text.rows import PAIR, Row
 
@@ -44,11 +45,18 @@ class Data:
 
     def goals(self, classes: Classes, target: object) -> dict[str, Goal]:
         """For each label, the goal in terms of the model's classes."""
-        labels, wanted = self.labels, None
-        if target is not None:
-            [wanted] = class_indexes(classes, [class_name(target)], "--target", labels)
-        golds = class_indexes(classes, labels, f"{self.source}: the label", labels)
-        return {name: Goal(gold, wanted) for name, gold in zip(labels, golds, strict=True)}
+        return find_goals(self.source, self.labels, classes, target)
+
+    def examples(self) -> Examples:
+        rows = self.rows
+        return Examples(
+            source=self.source,
+            labels=[row.label for row in rows],
+            classes=self.labels,
+            order=range(len(rows)),
+            input=lambda number: rows[number].show(rows[number].text),
+            first=32,
+        )
 
 
 def read_rows(data: Any, layout: Layout, pair_column: Column | None = None, role: str = "data") -> Data:

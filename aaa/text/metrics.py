@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from math import exp, log
 
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 
 from aaa.text.spans import HAN
 
@@ -32,6 +32,12 @@ def word_modification_rate(original: str, changed: str) -> float:
 
 def _words(text: str) -> list[str]:
     return WORD.findall(text) if not text.isascii() and _FROM_HAN_UP.search(text) else text.split()
+
+
+def changed_part(original: str, changed: str) -> str:
+    """The original, from its first changed character to its last."""
+    start = Prefix.similarity(original, changed)
+    return original[start : len(original) - Postfix.similarity(original[start:], changed[start:])]
 
 
 def jaccard(original: str, changed: str) -> float:

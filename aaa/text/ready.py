@@ -7,7 +7,7 @@ from math import isfinite
 
 from aaa.engine.lockstep import Service
 from aaa.engine.shards import Record
-from aaa.engine.trial import FOOLED, Case, Outcome
+from aaa.engine.trial import BUDGET, FOOLED, Case, Outcome
 from aaa.errors import AaaError
 from aaa.protocol import (
     ENTAILMENT,
@@ -37,6 +37,12 @@ from aaa.text.substitutes.sources import load_source
 FROM_THE_MODEL = (GRADIENT, SWAPS, TRIGGERS)
 # Attacks do without these where the language or the user names no model.
 _OPTIONAL = (TAGGER, ENTAILMENT, PARAPHRASES)
+# A search that is cut short with fewer queries than this has not really tried.
+_FEWEST_QUERIES, _QUERIES_A_WORD = 50, 5
+
+
+def enough_queries(record: Record) -> int:
+    return max(_FEWEST_QUERIES, _QUERIES_A_WORD * len(metrics.WORD.findall(record["original"])))
 
 
 def make_ready(job: Job) -> "ReadyJob":
@@ -51,8 +57,10 @@ def make_ready(job: Job) -> "ReadyJob":
     elif job.source:
         pool = Pool(load_source(job.source, helpers.language), helpers.language)
         if not pool.source.spellings:
-            checks += [TAGGER, *[SENSE] * job.word_sense]
-    names = [name for name in names + checks * job.constrained if name not in _OPTIONAL or helpers.has(name)]
+            checks += [TAGGER, SENSE] if job.word_sense else [TAGGER]
+    if job.constrained:
+        names += checks
+    names = [name for name in names if name not in _OPTIONAL or helpers.has(name)]
     names += [gate.name for gate in job.gates]
     loaded = {name: helpers.load(name) for name in dict.fromkeys(names) if name not in FROM_THE_MODEL}
     return ReadyJob(job, helpers.language, pool, loaded)
@@ -156,7 +164,17 @@ class ReadyJob:
             "metrics": self._measure(row.text, outcome.best) if fooled else {},
             "seconds": round(outcome.seconds, 6),
         }
-        return record | ({"pair": (row.before + row.after).strip(PAIR)} if row.before or row.after else {})
+        if row.before or row.after:
+            record["pair"] = (row.before + row.after).strip(PAIR)
+        if outcome.status == BUDGET and not self._has_combined_edits(row.text, outcome.best):
+            record["proven"] = False
+        return record
+
+    def _has_combined_edits(self, text: str, closest: str | None) -> bool:
+        """Whether the search got past trying one word at a time, or never could."""
+        if self.job.max_words == 1 or len(metrics.WORD.findall(text)) < 2:
+            return True
+        return closest is not None and len(metrics.WORD.findall(metrics.changed_part(text, closest))) > 1
 
     def _search(self, row: Row, goal: Goal, original: Verdict) -> Search:
         search = self.job.attack.search((yield from self.task(row, goal, original)))

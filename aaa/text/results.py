@@ -5,14 +5,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
+from aaa._run.outputs import Outputs
 from aaa.engine.shards import Record
+from aaa.files.text import PathLike
 from aaa.report import attacks, page
-from aaa.report.attacks import AttackReport, share, to_json
+from aaa.report.attacks import AttackReport, marked, share, to_json
 from aaa.report.resampling import Estimate
 from aaa.report.terminal import percent
 from aaa.text.metrics import diff
 
 FORMAT, FORMAT_VERSION = "aaa-attack", 1
+OUTPUTS = Outputs(FORMAT)
 _TEMPLATES = Path(__file__).with_name("templates")
 
 _SHARES = ("word_modification_rate", "jaccard", "bleu")
@@ -22,10 +25,16 @@ _SHARES = ("word_modification_rate", "jaccard", "bleu")
 class Tally(attacks.Tally):
     # Successes that pass every quality gate.
     passing: int = 0
+    # Rows that the model does not read to the end, and how many tokens it reads.
+    cut: int = 0
+    tokens: int = 0
 
     def count(self, records: Iterable[Record]) -> Iterator[Record]:
         for record in super().count(records):
-            self.passing += record.get("passes_gates", False)
+            if record.get("passes_gates"):
+                self.passing += 1
+            if "cut_at" in record:
+                self.cut, self.tokens = self.cut + 1, record["cut_at"]
             yield record
 
 
@@ -60,22 +69,35 @@ class AttackResults(AttackReport):
         """The results that have a line in results.tsv."""
         return [self]
 
+    @property
+    def table(self) -> Any:
+        """A DataFrame with the lines of results.tsv: one for each attack, and with several, one for any."""
+        import pandas as pd
+
+        return pd.DataFrame(self._lines()).set_index("attack").astype(float)
+
+    def save(self, folder: PathLike) -> None:
+        """Write rows.jsonl, results.tsv, report.json and report.html."""
+        with OUTPUTS.replacing(folder) as path:
+            self._save_rows(path)
+            self.save_report(path)
+
     def metric_cells(self) -> dict[str, str]:
         return {
             name: percent(mean) if name in _SHARES else f"{mean:.2f}" for name, mean in self.metrics.items()
         }
 
     def columns(self) -> dict[str, str]:
-        rate = self.gated_success_rate
-        return super().columns() | (
-            {"gated_success_rate": percent(rate.value) if rate else "nan"} if self.gates else {}
-        )
+        cells, rate = super().columns(), self.gated_success_rate
+        if self.gates:
+            cells["gated_success_rate"] = percent(rate.value) if rate else "nan"
+        return cells
 
     def to_dict(self) -> dict[str, Any]:
-        gated = {"gates": list(self.gates), "gated_success_rate": to_json(self.gated_success_rate)}
-        return (
-            {"format": FORMAT, "version": FORMAT_VERSION} | super().to_dict() | (gated if self.gates else {})
-        )
+        report = {"format": FORMAT, "version": FORMAT_VERSION} | super().to_dict()
+        if self.gates:
+            report |= {"gates": list(self.gates), "gated_success_rate": to_json(self.gated_success_rate)}
+        return report
 
     def to_html(self) -> str:
         examples = [(row, *diff(row["original"], row["adversarial"])) for row in self.tally.examples]
@@ -98,3 +120,11 @@ class AttackResults(AttackReport):
                 f"The scores are flat: on {totals['flat']:,.0f} of {attacked:,} rows, no edit moved "
                 "them at all. If they are rounded or saturated, the search is blind. Give the model's logits."
             )
+        if self.tally.cut:
+            yield (
+                f"The model reads only {self.tally.tokens:,} tokens, which cuts {self.tally.cut:,} of the "
+                f"{self.tally.statuses.total():,} rows. Edits past the cut are wasted. Check --max-length."
+            )
+
+    def _lines(self) -> list[dict[str, str]]:
+        return marked([each.columns() for each in self.compared], [each.unreliable for each in self.compared])

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from aaa.errors import InputError, counted, excerpt
@@ -43,11 +44,27 @@ def how_to_answer(classes: Classes, needs: str) -> str:
     return scores if needs == "scores" else f"a tab and the model's label, or {scores}"
 
 
+def encoding_of(path: Path, named: str) -> str:
+    """UTF-8 if the file is that, or else the encoding that the user named.
+
+    One flag serves the data and the rounds, which are written as UTF-8 and may or may not be saved again so.
+    """
+    if named != "utf-8":
+        with suppress(InputError):
+            read_text(path, limit=limits.MAX_ANSWER_BYTES)
+            return "utf-8"
+    return named
+
+
+def count_lines(path: Path, encoding: str) -> int:
+    return sum(bool(line.strip()) for line in _read(path, encoding).split("\n"))
+
+
 def read_round(
-    path: Path, questions: Sequence[Sequence[str]], classes: Classes, needs: str
+    path: Path, questions: Sequence[Sequence[str]], classes: Classes, needs: str, encoding: str = "utf-8"
 ) -> dict[str, Cells]:
     """The answers so far, by text. Lines without one are left for later; a wrong line is refused."""
-    grid = parse_grid(path, read_text(path, limit=limits.MAX_ANSWER_BYTES), separator="\t")
+    grid = parse_grid(path, _read(path, encoding), separator="\t")
     texts = {question[0]: question[1] for question in questions}
     width = questions[0][0].count(PAIR) + 1
     answers: dict[str, Cells] = {}
@@ -95,6 +112,10 @@ def read_round(
                 "same form throughout. If the model has other classes, name them all with --classes."
             )
     return answers
+
+
+def _read(path: Path, encoding: str) -> str:
+    return read_text(path, encoding_of(path, encoding), limits.MAX_ANSWER_BYTES)
 
 
 def _answer(cells: str, classes: Classes, needs: str) -> Cells | None:

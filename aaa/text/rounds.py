@@ -1,41 +1,41 @@
 """Attacking a model that only ever answers files."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from heapq import nlargest
 from pathlib import Path
 from typing import Any
 
-from aaa.engine.lockstep import Caches
+from aaa._run.folder import Folder
+from aaa.engine.limit import can_attack, within_limit
+from aaa.engine.lockstep import Caches, Service
 from aaa.engine.replay import replay, rounds_left
-from aaa.engine.resume import write_rows
 from aaa.engine.shards import SHARD_ROWS, Record
-from aaa.engine.trial import Answer
+from aaa.engine.trial import Answer, Case
 from aaa.errors import AaaError, InputError, counted
 from aaa.files import limits
 from aaa.files.atomic import replace_files
-from aaa.files.journal import Journal
 from aaa.files.posts import BREAK
 from aaa.files.text import file_sha256
-from aaa.models.backend import Backend
 from aaa.models.classes import Classes
 from aaa.models.options import ModelOptions
-from aaa.models.scorer import Scorer
 from aaa.protocol import Goal
-from aaa.report.attacks import Tally, provenance
+from aaa.report.attacks import ROWS, Tally, provenance
+from aaa.report.rows import json_lines
 from aaa.text.data_rows import Data
 from aaa.text.job import Job
 from aaa.text.learning import for_labels
-from aaa.text.ready import make_ready
-from aaa.text.round_file import Cells, how_to_answer, read_round, round_lines, round_name
+from aaa.text.ready import ReadyJob, make_ready
+from aaa.text.round_answers import Lines, RoundAnswers
+from aaa.text.round_file import Cells, count_lines, how_to_answer, read_round, round_lines, round_name
 from aaa.text.rows import PAIR, Row
-from aaa.text.victim import to_answers
 
 MAX_ROUNDS = 100
-# With --limit, rows are asked about as if only this share would prove to be classified correctly.
+# With --limit, rows are attacked as if only this share would prove to be classified correctly.
 _LIKELY_CORRECT = 0.7
+# In case that is too hopeful, the first round also asks about this many unchanged rows for each one wanted.
+_SPARE_ROWS, _FEWEST_SPARE = 20, 200
 
 
 class Waiting(AaaError):
@@ -65,6 +65,7 @@ class RoundsRun:
     options: ModelOptions
     target: object
     limit: int | None
+    encoding: str
     progress: Callable[[int, int], None]
 
     @property
@@ -75,9 +76,7 @@ class RoundsRun:
             )
         return classes
 
-    def run(
-        self, folder: Path, journal: Journal, earlier: list[Any], notes: list[str], warnings: list[str]
-    ) -> Iterator[Record]:
+    def run(self, folder: Folder, notes: list[str]) -> list[Record]:
         """The rows' records, or else Waiting, once the next round's file is written."""
         if self.job.attack.learning and not self.job.rules:
             raise InputError(
@@ -88,36 +87,72 @@ class RoundsRun:
                 f"{self.job.name} needs gradients, which files do not give. See `aaa list` for others."
             )
         # --classes may come late, once the answers have shown the need. It then holds for later runs.
-        named = next((tuple(record["classes"]) for record in reversed(earlier) if "classes" in record), ())
+        named = next((tuple(each["classes"]) for each in reversed(folder.earlier) if "classes" in each), ())
         if named and not self.options.classes:
-            again = replace(self, options=replace(self.options, classes=named))
-            return again.run(folder, journal, earlier, notes, warnings)
-        goals, noted, warned = self.data.goals(self.classes, self.target), len(notes), len(warnings)
-        ready = make_ready(for_labels(self.job, self.data, self.classes, self.target, warnings))
-        if self.options.classes != named:
-            journal.append({"classes": self.options.classes})
-        asked = [record["questions"] for record in earlier if "questions" in record]
-        known = self._read_answers(folder, journal, earlier, asked, notes)
-        caches: Caches = defaultdict(dict)
-        for record in earlier:
-            if "helper" in record:
-                caches[record["helper"]].update(
-                    (_hashable(item), answer) for item, answer in record["answers"]
-                )
-        kept = {name: len(cache) for name, cache in caches.items()}
-        setting = self.job.budget, known, len(self.classes), ready.helpers, caches
+            return replace(self, options=replace(self.options, classes=named)).run(folder, notes)
+        goals = self.data.goals(self.classes, self.target)
+        ready = make_ready(for_labels(self.job, self.data, self.classes, self.target, folder.warnings))
+        asked = [record["questions"] for record in folder.earlier if "questions" in record]
+        caches = _helpers_answers(folder.earlier)
+        while True:
+            answers = self._read_answers(folder, asked)
+            folder.begin()
+            if self.options.classes != named:
+                folder.journal.append({"classes": (named := self.options.classes)})
+            records, questions, hardest = self._replay(folder, ready, goals, answers.known, caches)
+            if not questions:
+                break
+            rounds = rounds_left(hardest, *self._setting(ready, answers.known, caches), MAX_ROUNDS)
+            self._check_round(questions, rounds, is_first=not asked)
+            spare = self._spare_rows(goals, answers.known, is_first=not asked)
+            lines = answers.with_repeats(list((questions | spare).items()), asked, goals)
+            path = folder.path / round_name(len(asked) + 1)
+            if not path.exists():
+                warnings = self._write_round(folder, path, lines, records)
+                raise Waiting(path, len(lines), rounds + 1 if spare else rounds, self._form(), warnings)
+            # The journal has lost this round, and the file may hold its answers. Older ones repeat nothing.
+            if count_lines(path, self.encoding) == len(questions):
+                lines = list(questions.items())
+            read_round(path, lines, self.classes, self.job.needs, self.encoding)
+            folder.journal.append({"questions": lines})
+            asked.append(lines)
+        notes += filter(
+            None, [provenance("the one that answered the rounds", self.data.source), answers.description]
+        )
+        notes.append(f"It took {counted(len(asked), 'round')}, with {counted(len(answers.known), 'answer')}.")
+        return records
 
-        rows, records, waiting = self._within_limit(goals, known), [], []
+    def _form(self) -> str:
+        return how_to_answer(self.classes, self.job.needs)
+
+    def _setting(
+        self, ready: ReadyJob, known: Mapping[Any, Answer], caches: Caches
+    ) -> tuple[int, Mapping[Any, Answer], int, Mapping[str, Service], Caches]:
+        """What a replay needs beside the cases."""
+        return self.job.budget, known, len(self.classes), ready.helpers, caches
+
+    def _replay(
+        self,
+        folder: Folder,
+        ready: ReadyJob,
+        goals: Mapping[str, Goal],
+        known: Mapping[Any, Answer],
+        caches: Caches,
+    ) -> tuple[list[Record], dict[str, str], list[Case]]:
+        """The records so far, the open questions with their labels, and the rows that have the most."""
+        kept = {name: len(cache) for name, cache in caches.items()}
+        rows, records, waiting = self._within_limit(goals, known, _LIKELY_CORRECT), [], []
         questions: dict[Any, str] = {}
         for start in range(0, len(rows), SHARD_ROWS):
             self.progress(start, len(rows))
             shard = rows[start : start + SHARD_ROWS]
             cases = [ready.case(row, goals[row.label]) for row in shard]
-            replayed = replay(cases, *setting)
+            replayed = replay(cases, *self._setting(ready, known, caches))
             records += ready.records(shard, [outcome for outcome, _ in replayed], self.classes)
             for row, case, (_, needed) in zip(shard, cases, replayed, strict=True):
                 questions.update((text, row.label) for text in needed if text not in questions)
-                waiting += [(len(needed), case)] * bool(needed)
+                if needed:
+                    waiting.append((len(needed), case))
             if len(questions) > limits.MAX_ROWS:
                 raise InputError(
                     f"A round would have over {limits.MAX_ROWS:,} lines. Lower --limit or --budget."
@@ -125,86 +160,84 @@ class RoundsRun:
         self.progress(len(rows), len(rows))
         for name, cache in caches.items():
             if new := list(cache.items())[kept.get(name, 0) :]:
-                journal.append({"helper": name, "answers": new})
-        if not questions:
-            notes.insert(noted, provenance("the one that answered the rounds", self.data.source))
-            notes.append(f"It took {counted(len(asked), 'round')}, with {counted(len(known), 'answer')}.")
-            return iter(records)
+                folder.journal.append({"helper": name, "answers": new})
+        hardest = nlargest(5, waiting, key=lambda each: (each[0], len(each[1].input)))
+        return records, questions, [case for _, case in hardest]
 
-        hardest = [case for _, case in nlargest(5, waiting, key=lambda each: (each[0], len(each[1].input)))]
-        rounds = rounds_left(hardest, *setting, MAX_ROUNDS)
-        if rounds == MAX_ROUNDS and not asked:
+    def _check_round(self, questions: Iterable[str], rounds: int, *, is_first: bool) -> None:
+        if rounds == MAX_ROUNDS and is_first:
             raise InputError(
                 f"{self.job.name} could need {MAX_ROUNDS} rounds or more on these texts. "
                 "Choose pwws or deepwordbug, which need about two, or lower --budget."
             )
-        if any(
-            BREAK.search(text.replace(PAIR, "", bool(rows[0].before or rows[0].after))) for text in questions
-        ):
+        own_tabs = 1 if "pair" in self.data.columns else 0
+        if any(BREAK.search(text.replace(PAIR, "", own_tabs)) for text in questions):
             raise InputError(
                 f"{self.job.name} puts tabs or line breaks into texts, which a round's file cannot hold."
             )
-        lines, path = list(questions.items()), folder / round_name(len(asked) + 1)
-        if path.exists():  # the journal has lost this round, and the file may hold its answers
-            read_round(path, lines, self.classes, self.job.needs)
-            journal.append({"questions": lines})
-            del notes[noted:], warnings[warned:]
-            return self.run(folder, journal, list(journal.records())[1:], notes, warnings)
-        journal.append({"questions": lines})
-        replace_files(folder, {path.name: round_lines(lines)})
+
+    def _write_round(self, folder: Folder, path: Path, lines: Lines, records: list[Record]) -> list[str]:
+        """Write the questions and the rows so far. It returns any signs that the answers are misread."""
+        folder.journal.append({"questions": lines})
+        replace_files(folder.path, {path.name: round_lines(lines)})
         tally = Tally()
-        write_rows(folder, tally.count(records))
-        # Each round costs the user work, so a misread answer must show before the last.
-        raise Waiting(path, len(lines), rounds, self._form(), list(tally.doubts()))
+        replace_files(folder.path, {ROWS: json_lines(tally.count(records))})
+        # Each round costs the user work, so that must show before the last.
+        return [*tally.faults(), *tally.doubts()]
 
-    def _form(self) -> str:
-        return how_to_answer(self.classes, self.job.needs)
-
-    def _read_answers(
-        self, folder: Path, journal: Journal, earlier: list[Any], asked: list[Any], notes: list[str]
-    ) -> dict[Hashable, Answer]:
+    def _read_answers(self, folder: Folder, asked: Sequence[Lines]) -> RoundAnswers:
         """Every round's answers. A changed file is read again, so that a mistake can be put right."""
-        kept = {record["round"]: record for record in earlier if "round" in record}
-        known: dict[Hashable, Answer] = {}
-        options, description = replace(self.options, classes=self.classes, batch_size=limits.MAX_ROWS), ""
+        kept = {record["round"]: record for record in folder.earlier if "round" in record}
+        answers = RoundAnswers(replace(self.options, classes=self.classes), self.job)
         for number, questions in enumerate(asked, 1):
-            path, record = folder / round_name(number), kept.get(number, {"sha256": None, "cells": {}})
+            path, record = folder.path / round_name(number), kept.get(number, {"sha256": None, "cells": {}})
             if not path.exists() and len(record["cells"]) < len(questions):
-                replace_files(folder, {path.name: round_lines(questions)})
+                replace_files(folder.path, {path.name: round_lines(questions)})
             cells: dict[str, Cells] = record["cells"]
             sha256 = file_sha256(path) if path.exists() else record["sha256"]
             if sha256 != record["sha256"]:
-                cells = cells | read_round(path, questions, self.classes, self.job.needs)
+                cells = cells | read_round(path, questions, self.classes, self.job.needs, self.encoding)
             if cells:
-                scorer = Scorer(str(path), Backend(partial(_look_up, cells)), options)
-                answers = to_answers(scorer(list(cells)), str(path))
-                if self.job.needs == "scores" and answers[0][1] is None:
-                    raise InputError(
-                        f"{path}: holds labels, but {self.job.name} needs scores. Append {self._form()}."
-                    )
-                known.update(zip(cells, answers, strict=True))
-                options, description = scorer.settled, scorer.description or ""
+                answers.add(path, cells)
             if cells != record["cells"]:
-                journal.append({"round": number, "sha256": sha256, "cells": cells})
+                folder.earlier.append({"round": number, "sha256": sha256, "cells": cells})
+                folder.journal.append(folder.earlier[-1])
             if len(cells) < len(questions):
                 raise Waiting(path, len(questions) - len(cells), None, self._form())
-        notes += [description] * bool(description)
-        return known
+        return answers
 
-    def _within_limit(self, goals: Mapping[str, Goal], known: Mapping[Hashable, Answer]) -> Sequence[Row]:
-        found = 0.0
-        for row in self.data.rows if self.limit is not None else ():
+    def _spare_rows(
+        self, goals: Mapping[str, Goal], known: Mapping[Any, Answer], *, is_first: bool
+    ) -> dict[str, str]:
+        """Further unchanged texts, so that the next round knows which rows are within the limit."""
+        if self.limit is None:
+            return {}
+        chance = self.limit / max(_FEWEST_SPARE, _SPARE_ROWS * self.limit) if is_first else 0
+        attacked = len(self._within_limit(goals, known, _LIKELY_CORRECT))
+        rows = self._within_limit(goals, known, chance)[attacked:]
+        return {text: row.label for row in rows if (text := row.show(row.text)) not in known}
+
+    def _within_limit(
+        self, goals: Mapping[str, Goal], known: Mapping[Any, Answer], chance: float
+    ) -> list[Row]:
+        """The rows within the limit, if each that is not yet answered has this chance of being right."""
+
+        def chance_of(row: Row) -> float:
             answer, goal = known.get(row.show(row.text)), goals[row.label]
-            if goal.gold != goal.target:
-                found += _LIKELY_CORRECT if answer is None else answer[0] == goal.gold
-            if found >= (self.limit or 0):
-                return self.data.rows[: row.number + 1]
-        return self.data.rows
+            if answer is None and goal.gold != goal.target:
+                return chance
+            return can_attack(goal, answer)
+
+        numbers = within_limit(self.limit, ((row.number, chance_of(row)) for row in self.data.rows))
+        return [self.data.rows[number] for number in numbers]
 
 
-def _look_up(cells: Mapping[str, Cells], texts: list[str]) -> list[object]:
-    found = map(cells.__getitem__, texts)
-    return [answer[0] if isinstance(answer, list) and len(answer) == 1 else answer for answer in found]
+def _helpers_answers(records: Iterable[Any]) -> Caches:
+    caches: Caches = defaultdict(dict)
+    for record in records:
+        if "helper" in record:
+            caches[record["helper"]].update((_hashable(item), answer) for item, answer in record["answers"])
+    return caches
 
 
 def _hashable(item: Any) -> Hashable:

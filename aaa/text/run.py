@@ -1,148 +1,204 @@
-"""A run's folders: one for a single attack, or one for each of several and their comparison above them."""
+"""What is particular to text in a run: its settings, its attacks' needs, and several attacks side by side."""
 
 import time
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import asdict, dataclass
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from hashlib import sha256
-from pathlib import Path
 from typing import Any
 
+from aaa._run.folder import Folder, open_folder
+from aaa._run.live import Live, Work
+from aaa._run.records import explained, gathered
 from aaa._version import VERSION
-from aaa.engine.resume import JOURNAL, JOURNAL_FORMAT, ROWS, check_rows_file, resume, write_rows
-from aaa.engine.shards import Record, ShardStore, Workers
+from aaa.engine.shards import Record, plan_shards
 from aaa.engine.trial import ERROR
-from aaa.errors import some
-from aaa.files.journal import Journal, open_journal
+from aaa.errors import InputError, some
 from aaa.models.options import ModelOptions
-from aaa.report.attacks import signature
-from aaa.report.saving import remove_results
-from aaa.text import combined
+from aaa.protocol import GRADIENT
+from aaa.report.attacks import ROWS, signature
+from aaa.report.saving import EARLIER
+from aaa.text import combined, rule_file
 from aaa.text.combined import CombinedResults
 from aaa.text.data_rows import Data
-from aaa.text.job import Job
-from aaa.text.live import LiveRun
-from aaa.text.results import FORMAT, AttackResults, Tally
+from aaa.text.document import Rule
+from aaa.text.job import SHARD_CHARACTERS, Job
+from aaa.text.learning import for_labels, training_sets
+from aaa.text.ready import FROM_THE_MODEL, enough_queries
+from aaa.text.results import OUTPUTS, AttackResults, Tally
 from aaa.text.round_file import round_files
 from aaa.text.rounds import RoundsRun
+from aaa.text.slopes import offered
 from aaa.text.victim import Victim
 
-
-def enter_folder(stack: ExitStack, folder: Path, data: Any) -> Journal:
-    """Lock the folder. A failed run must leave nothing in it that looks current."""
-    journal = stack.enter_context(open_journal(folder / JOURNAL, *JOURNAL_FORMAT))
-    check_rows_file(folder, data)
-    remove_results(folder, FORMAT)
-    (folder / ROWS).unlink(missing_ok=True)
-    return journal
-
-
-def _leftovers(folder: Path, current: Container[str] = ()) -> list[str]:
-    """Other attacks' results are finished work, so they stay. They must not pass for this run's."""
-    names = [path.parent.name for path in sorted(folder.glob(f"*/{ROWS}")) if path.parent.name not in current]
-    return [f"The folders {some(names)} in {folder} are from earlier runs, and not in these results."] * bool(
-        names
-    )
+Progress = Callable[[int, int], None]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
     data: Data
     train: Data | None
-    # None, for file rounds.
-    victim: Victim | None
+    # The files that the run reads, and so may not replace.
+    inputs: Sequence[Any]
     calling: ModelOptions
-    workers: Workers
     target: object
     limit: int | None
     force: bool
-    # Whether the folders are the user's, or only hold the work while it lasts.
-    saved: bool
     started: float
     notes: Sequence[str]
-    progress: Callable[[int, int], None]
+    progress: Progress
 
-    def single(self, job: Job, folder: Path, journal: Journal) -> AttackResults:
-        results = self._attack(job, folder, journal, self.started, self.progress)
-        self._finish(results, {folder: journal})
+    def by_files(self, job: Job, folder: Folder, encoding: str) -> AttackResults:
+        # Round files can be read and measured again with other flags, but finished shards cannot.
+        settings = self._settings(job) | {"rounds": True}
+        settings.pop("gates", None)
+        folder.resume(settings, force=self.force, rounds=round_files(folder.path))
+        notes = [*self.notes, *_leftovers(folder)]
+        rounds = RoundsRun(self.data, job, self.calling, self.target, self.limit, encoding, self.progress)
+        results = self._results(job, folder, rounds.run(folder, notes), notes, [], self.started)
+        folder.finish(results, has_errors=bool(results.statuses[ERROR]))
         return results
 
-    def several(self, jobs: Sequence[Job], folder: Path, source: Any) -> CombinedResults:
-        assert self.victim
-        found = self._live(jobs[0], self.progress).survey(self.victim)
-        for job in jobs:
-            self._live(job, self.progress).check(found)
+    def live(
+        self, jobs: Sequence[Job], folder: Folder, opening: AbstractContextManager[Live]
+    ) -> AttackResults:
+        """Attack a model that can be called. Each of several attacks has a folder inside this one."""
         with ExitStack() as stack:
-            journals = {folder / job.name: enter_folder(stack, folder / job.name, source) for job in jobs}
-            attacks = {}
-            for number, (job, (own, journal)) in enumerate(zip(jobs, journals.items(), strict=True)):
-
-                def progress(done: int, rows: int, before: int = number) -> None:
-                    self.progress(before * rows + done, len(jobs) * rows)
-
-                attacks[job.name] = self._attack(job, own, journal, time.perf_counter(), progress)
-            settings = self._settings(jobs[0]) | {"attack": ",".join(attacks), "substitutes": None}
-            notes = {note: None for each in attacks.values() for note in each.notes}
-            results = CombinedResults(
-                attack=combined.ANY,
-                summary=combined.SUMMARY,
-                budget=sum(job.budget for job in jobs),
-                attacks=attacks,
-                notes=[*notes, *_leftovers(folder, attacks)],
-                cautions=(),
-                **self._counted(jobs[0], folder, combined.merged(attacks), settings, self.started),
-            )
-            if self.saved:
-                results.save_report(folder)
-            self._finish(results, journals)
+            folders = [folder]
+            if len(jobs) > 1:
+                folders = [stack.enter_context(self._subfolder(folder, job)) for job in jobs]
+            for job, own in zip(jobs, folders, strict=True):
+                own.resume(self._live_settings(job), force=self.force, rounds=round_files(own.path))
+            live = stack.enter_context(opening)
+            for job, own in zip(jobs, folders, strict=True):
+                self._check(job, live, own)
+            for own in folders:
+                live.begin(own)
+            if len(jobs) == 1:
+                results = self._attack(jobs[0], live, folder, self.started, self.progress)
+            else:
+                folder.begin()
+                results = self._attack_with_each(jobs, live, folder, folders)
+            has_errors = any(part.statuses[ERROR] for part in results.compared)
+            folder.finish(results, has_errors=has_errors, parts=folders)
             return results
 
+    def _subfolder(self, folder: Folder, job: Job) -> AbstractContextManager[Folder]:
+        return open_folder(folder.path / job.name if folder.saved else None, OUTPUTS, self.inputs)
+
+    def _check(self, job: Job, live: Live, folder: Folder) -> None:
+        """Refuse a model that does not give what the attack needs, or a helper that cannot be loaded."""
+        found = live.survey
+        if job.needs == "gradients":
+            gradients = offered(found.services)
+            if not {GRADIENT, *job.attack.models}.intersection(FROM_THE_MODEL).issubset(gradients):
+                lacks = "has no get_embedding" if gradients else "gives none"
+                raise InputError(
+                    f"{job.name} needs gradients, but {found.name} {lacks}. Give an hf: "
+                    "model, or an object with get_grad and get_embedding, or choose an attack that needs "
+                    "less: see `aaa list`."
+                )
+        if job.needs in ("scores", "gradients") and not found.has_scores:
+            raise InputError(
+                f"{job.name} needs scores, but {found.name} gives only labels. "
+                "Have it give probabilities or logits, or choose an attack that needs only labels: "
+                "see `aaa list`."
+            )
+        if job.attack.learning and not job.rules:
+            rule_file.check_replaceable(folder.path)
+            training_sets(self.data, self.train, [])
+            (self.train or self.data).goals(found.classes, self.target)
+        for_labels(job, self.data, found.classes, self.target, [])
+        live.call(Victim.prepare, job)
+
     def _attack(
-        self, job: Job, folder: Path, journal: Journal, started: float, progress: Callable[[int, int], None]
+        self, job: Job, live: Live, folder: Folder, started: float, progress: Progress
     ) -> AttackResults:
-        settings, calling = self._settings(job), asdict(self.calling)
-        reading = {key: calling[key] for key in ("outputs", "classes", "max_length", "tokenizer")}
-        reading["metrics"] = [name for name, _ in job.metrics]
-        # Round files can be read and measured again with other flags, but finished shards cannot.
-        route = settings | {"rounds": not self.victim} | (reading if self.victim else {})
-        if not self.victim:
-            route.pop("gates", None)
-        notes, cautions = [*self.notes, *_leftovers(folder)], list[str]()
-        earlier = resume(folder, journal, route, cautions, force=self.force, rounds=round_files(folder))
-        run = (
-            self._live(job, progress)
-            if self.victim
-            else RoundsRun(self.data, job, self.calling, self.target, self.limit, progress)
+        notes, rows, ruled = [*self.notes, *_leftovers(folder), *live.notes], self.data.rows, job
+        if job.attack.learning and not job.rules:
+            ruled = replace(job, rules=self._learn(job, live, folder, notes))
+        if not all(ruled.rules):
+            folder.warnings.append(
+                f"{job.name} learnt no rule for some or all rows, which count as not fooled, untried. "
+                "Give it more rows to learn from with --train."
+            )
+        ruled = for_labels(ruled, self.data, live.survey.classes, self.target, folder.warnings)
+        work = Work(
+            plan=lambda numbers: plan_shards(
+                [len(rows[n].show(rows[n].text)) for n in numbers], SHARD_CHARACTERS
+            ),
+            row=lambda number, goal: (rows[number], goal),
+            attack_rows=partial(Victim.attack_rows, job=ruled),
         )
-        records = run.run(folder, journal, earlier, notes, cautions)
-        results = AttackResults(
+        records = live.attack(folder, work, progress)
+        return self._results(job, folder, records, notes, live.faults(folder), started)
+
+    def _attack_with_each(
+        self, jobs: Sequence[Job], live: Live, folder: Folder, folders: Sequence[Folder]
+    ) -> CombinedResults:
+        attacks = {}
+        for number, (job, own) in enumerate(zip(jobs, folders, strict=True)):
+
+            def progress(done: int, rows: int, before: int = number) -> None:
+                self.progress(before * rows + done, len(jobs) * rows)
+
+            attacks[job.name] = self._attack(job, live, own, time.perf_counter(), progress)
+        settings = self._settings(jobs[0]) | {"attack": ",".join(attacks), "substitutes": None}
+        notes = dict.fromkeys(note for each in attacks.values() for note in each.notes)
+        return CombinedResults(
+            attack=combined.ANY,
+            summary=combined.SUMMARY,
+            budget=sum(job.budget for job in jobs),
+            attacks=attacks,
+            notes=[*notes, *_leftovers(folder, attacks)],
+            cautions=(),
+            faults=combined.faults(attacks),
+            **self._common(jobs[0], folder, combined.merged(attacks), settings, self.started),
+        )
+
+    def _learn(self, job: Job, live: Live, folder: Folder, notes: list[str]) -> tuple[Sequence[Rule], ...]:
+        assert job.attack.learning
+        sets = training_sets(self.data, self.train, notes)
+        kept = [record["learnt"] for record in folder.earlier if "learnt" in record]
+        if kept and folder.shards.holds_work():
+            learnt = kept[-1]
+        else:
+            goals = (self.train or self.data).goals(live.survey.classes, self.target)
+            learnt = [live.call(Victim.learn, job, rows, goals) for rows in sets]
+            folder.journal.append({"learnt": learnt})
+        rules = tuple([Rule(*rule) for rule in each] for each, _ in learnt)
+        rule_file.write_rules(folder.path, job.name, job.attack.learning.legend, rules)
+        shown = some((f"{rule.left} -> {rule.right}" for each in rules for rule in each), 10) or "no rule"
+        queries = sum(queries for _, queries in learnt)
+        notes.append(f"Learnt, with {queries:,} queries that are not in the rows' counts: {shown}")
+        return rules
+
+    def _results(
+        self,
+        job: Job,
+        folder: Folder,
+        records: Iterable[Record],
+        notes: Sequence[str],
+        faults: Sequence[str],
+        started: float,
+    ) -> AttackResults:
+        records = explained(records, getattr(job.attack, "ending", ""), enough_queries)
+        return AttackResults(
             attack=job.name,
             summary=job.attack.summary,
             budget=job.budget,
             notes=notes,
-            cautions=cautions,
-            **self._counted(job, folder, records, settings, started),
-        )
-        if self.saved:
-            results.save_report(folder)
-        return results
-
-    def _live(self, job: Job, progress: Callable[[int, int], None]) -> LiveRun:
-        assert self.victim
-        return LiveRun(
-            self.data, job, self.victim, self.target, self.limit, self.workers, progress, self.train
+            cautions=folder.warnings,
+            faults=faults,
+            **self._common(job, folder, records, self._settings(job), started),
         )
 
-    def _counted(
-        self, job: Job, folder: Path, records: Iterable[Record], settings: Mapping[str, Any], started: float
+    def _common(
+        self, job: Job, folder: Folder, records: Iterable[Record], settings: Mapping[str, Any], started: float
     ) -> dict[str, Any]:
-        """Store the records, and give what all results say of them."""
-        tally = Tally()
-        if self.saved:
-            write_rows(folder, tally.count(records))
-        return {
-            "source": folder / ROWS if self.saved else list(tally.count(records)),
-            "tally": tally,
+        """The fields that one attack's results share with those of several."""
+        return gathered(records, Tally(), folder) | {
             "targeted": self.target is not None,
             "signature": signature(settings),
             "gates": [str(gate) for gate in job.gates if gate.limit is not None],
@@ -160,9 +216,21 @@ class Run:
             settings["train"] = self.train.sha256[:8]
         return settings
 
-    def _finish(self, results: AttackResults, journals: Mapping[Path, Journal]) -> None:
-        """A later run must ask the model afresh. Answered rounds are the user's work, and stay."""
-        if self.victim and not any(part.statuses[ERROR] for part in results.compared):
-            for folder, journal in journals.items():
-                journal.clear()
-                ShardStore(folder).clear()
+    def _live_settings(self, job: Job) -> dict[str, Any]:
+        calling = asdict(self.calling)
+        reading = {key: calling[key] for key in ("outputs", "classes", "max_length", "tokenizer")}
+        return self._settings(job) | {
+            "rounds": False,
+            **reading,
+            "metrics": [name for name, _ in job.metrics],
+        }
+
+
+def _leftovers(folder: Folder, current: Container[str] = ()) -> list[str]:
+    """A note on other attacks' folders. They are finished work, and stay, but are not of this run."""
+    names = [path.parent.name for path in sorted(folder.path.glob(f"*/{ROWS}"))]
+    if names := [name for name in names if name not in current and name != EARLIER]:
+        return [
+            f"The folders {some(names)} in {folder.path} are from earlier runs, and not in these results."
+        ]
+    return []

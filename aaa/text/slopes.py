@@ -18,8 +18,12 @@ _BATCH, _SHORTLIST = 64, 1000
 _PROBE = "this is a short text that is here to see if it all works"
 
 
-def offered(scorer: Scorer) -> list[str]:
-    return [GRADIENT] * (GRADIENT in scorer.services) + [SWAPS, TRIGGERS] * (VECTORS in scorer.services)
+def offered(services: Collection[str]) -> list[str]:
+    """The helpers that attacks can have of a model with these services."""
+    helpers = [GRADIENT] if GRADIENT in services else []
+    if VECTORS in services:
+        helpers += [SWAPS, TRIGGERS]
+    return helpers
 
 
 class Slopes:
@@ -29,7 +33,7 @@ class Slopes:
     @property
     def services(self) -> Mapping[str, Service]:
         every: dict[str, Service] = {GRADIENT: self.lengths, SWAPS: self.swaps, TRIGGERS: self.triggers}
-        return {name: every[name] for name in offered(self._scorer)}
+        return {name: every[name] for name in offered(self._scorer.services)}
 
     def check(self, wanted: Collection[str], *, pairs: bool) -> None:
         """Refuse a model that fails at one of these services, which it would do on every row."""

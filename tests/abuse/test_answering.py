@@ -25,6 +25,7 @@ def predict(texts):
 """
 ANSWER = ("answer", "input/aaa_files", "--model", "model.py:predict", "--batch-size", "100")
 FOLDER = Path("input/aaa_files")
+CHECKUP = 96
 
 
 def write_model(score="len(text) % 100 / 100"):
@@ -58,7 +59,7 @@ def test_each_distinct_text_is_asked_once(cli, expected, manifest, released):
         (FOLDER / "manifest.json").unlink()
     done = cli(*ANSWER, "--out", "answers")
     assert "one sigmoid" in done.stderr
-    assert len(asked()) == len(set(asked()))
+    assert len(asked()) == len(set(asked())) + CHECKUP
     results = aaa.evaluate("answers")
     assert results.verified == manifest
     assert released(results.columns()) == released(expected)
@@ -83,7 +84,7 @@ def test_a_fault_keeps_the_answers_so_far(cli, expected, interrupted, fault, mes
     assert "The 200 answers so far are kept" in done.stderr
     assert (FOLDER / "f1_o.tsv").read_bytes() == before
     assert cli(*ANSWER).exit_code == 0
-    assert 0 < len(asked()) - len(set(asked())) <= 32
+    assert 0 < len(asked()) - len(set(asked())) - 2 * CHECKUP <= 32
     assert aaa.evaluate(FOLDER).columns() == expected
 
 
@@ -124,7 +125,7 @@ def test_two_models_answers_are_not_mixed(cli, interrupted, first, second, flags
 
 def test_logits_are_still_logits_after_a_resume(challenges, tmp_path):
     texts = list(dict.fromkeys(text for rows in challenges.sets.values() for text in rows.texts))
-    logits = dict.fromkeys(texts, 0.25) | {texts[1]: -3.5}
+    logits = dict.fromkeys(texts, 0.25) | {texts[0]: -3.5}
 
     def model(posts):
         return [logits[post] for post in posts]
@@ -136,6 +137,13 @@ def test_logits_are_still_logits_after_a_resume(challenges, tmp_path):
     assert aaa.answer(challenges, model, out=tmp_path)["attack_evasion"][-1] == pytest.approx(
         0.562, abs=0.001
     )
+
+
+def test_logits_that_only_a_whole_batch_shows(challenges):
+    found = aaa.answer(
+        challenges, lambda posts: [-3.5 if post == challenges.posts[1] else 2.5 for post in posts]
+    )
+    assert found["f1_o"][0] == pytest.approx(0.924, abs=0.001)
 
 
 def test_predictions_are_not_overwritten(cli, answered, expected):
@@ -155,14 +163,14 @@ def test_predictions_for_the_users_own_attack_are_not_overwritten(cli, expected)
 def test_a_forced_run_says_how_to_keep_its_answers(cli, interrupted):
     assert "with --resume added" in interrupted("1 / 0", "--force").stderr
     assert cli(*ANSWER, "--force", "--resume").exit_code == 0
-    assert len(asked()) == len(set(asked()))
+    assert len(asked()) == len(set(asked())) + 2 * CHECKUP
 
 
 def test_named_classes(challenges):
     def model(posts):
         return [{"fine": 0.4, "rude": 0.3, "hate": 0.3} for _ in posts]
 
-    with pytest.raises(aaa.InputError, match="--abusive-class"):
+    with pytest.raises(aaa.InputError, match="abusive_class=NAME"):
         aaa.answer(challenges, model)
     assert aaa.answer(challenges, model, abusive_class=["rude", "hate"])["f1_o"][0] == pytest.approx(0.6)
 

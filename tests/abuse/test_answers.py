@@ -192,7 +192,7 @@ def change_cell(column, value):
         (lambda rows: [[*rows[0][:2], "prediction"], *rows[1:]], "the first post was taken for a header"),
         (lambda rows: [[0], *(row[2:] for row in rows)], "header=False"),
         (lambda rows: [[t, n, 0.3, 0.7] for t, n, _ in rows], "columns 3 to 4 add up to 1"),
-        (lambda rows: [[0.3, 0.7] for _ in rows], "--prediction-column"),
+        (lambda rows: [[0.3, 0.7] for _ in rows], "`prediction_column`"),
         (lambda rows: [[t, n, "[0,1]"] for t, n, _ in rows], r"line 1: the prediction is '\[0,1\]'"),
         (lambda rows: [[f"0,{i % 2}"] for i in range(len(rows))], "any of the columns 1, 2"),
         (lambda rows: [[i, row[2]] for i, row in enumerate(rows)][::-1], "line 2: row number"),
@@ -211,7 +211,7 @@ def change_cell(column, value):
         ),
         (
             lambda rows: [["text", "label", "svm", "bert"], *([*row, 1] for row in rows)],
-            "--prediction-column",
+            "`prediction_column`",
         ),
     ],
 )

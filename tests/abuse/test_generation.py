@@ -145,13 +145,13 @@ def test_overlap_with_the_training_set_is_reported(corpus):
     ("options", "message"),
     [
         ({"test": {"post": ["a", "b"], "label": [1, 1]}}, "test: has only abusive posts"),
-        ({"test": None}, "either --test, or --test-size"),
-        ({"test_size": 0.2}, "either --test, or --test-size"),
+        ({"test": None}, "either `test`, or `test_size`"),
+        ({"test_size": 0.2}, "either `test`, or `test_size`"),
         ({"attacks": ["vipr"]}, "'vipr' is unknown"),
         ({"attacks": "none,viper"}, "none cannot go with"),
-        ({"word_filter": "off"}, "--word-filter is 'off'"),
+        ({"word_filter": "off"}, "`word_filter` is 'off'"),
         ({"train": {"post": ["!", "?"], "label": [0, 1]}}, "no usable word"),
-        ({"train": {"post": ["daft one", "nice one"], "label": [1, 0]}}, "--word-filter lexicon"),
+        ({"train": {"post": ["daft one", "nice one"], "label": [1, 0]}}, "`word_filter` lexicon"),
     ],
 )
 def test_bad_input_is_named(corpus, options, message):
@@ -179,7 +179,7 @@ class TestFolder:
         if not manifest:
             (answered / "manifest.json").unlink()
         before = {path: path.read_bytes() for path in answered.iterdir()}
-        with pytest.raises(aaa.InputError, match=r"holds predictions.*--force"):
+        with pytest.raises(aaa.InputError, match=r"holds predictions.*force=True"):
             aaa.generate(*corpus, out=answered)
         assert {path: path.read_bytes() for path in answered.iterdir()} == before
         aaa.generate(*corpus, out=answered, force=True)

@@ -76,7 +76,10 @@ def test_ignoring_only_some_posts_hashtags_shows_in_the_scores(hard, models):
         (33, 21, "inconclusive"),
         (33, 5, "failed"),
         (140, 95, "failed"),
-        (140, 110, "passed"),
+        (226, 188, "failed"),
+        (140, 110, "inconclusive"),
+        (140, 130, "passed"),
+        (7, 0, "failed"),
         (6, 0, "inconclusive"),
     ],
 )
@@ -92,7 +95,15 @@ def test_a_loss_must_be_sure_and_must_matter(score, hard, plain, quoted, verdict
 def test_too_few_catches_are_inconclusive_and_say_so(hard_corpus, models):
     results = aaa.evaluate(models["words"], aaa.generate(*hard_corpus, sample=16))
     assert results.controls["quote_marks"].verdict == "inconclusive"
-    assert "of the controls could not tell" in results.to_html()
+    assert (results.shortcuts, results.columns()["shortcuts"]) == (None, "not checked")
+    assert "too few catches to tell" in results.to_html()
+
+
+def test_few_flags_under_our_own_threshold_are_not_called_chance(hard_corpus, models):
+    made = aaa.generate(*hard_corpus, sample=60, attacks="none")
+    answers = {name: models["words"](rows.texts) for name, rows in made.sets.items()}
+    answers["f1_o"][made.labels.index(0)] = 0.9999
+    assert "too few to show" in aaa.evaluate(answers, made, fpr=0.01).shortcuts[0]
 
 
 @pytest.mark.parametrize("form", [np.asarray, np.zeros_like, np.ones_like])
@@ -141,9 +152,22 @@ class TestFilesThatDoNotBelongTogether:
         results = score("words", np.round, **{name: lambda _: hard.sets[name].labels})
         assert f"Every prediction in {name}.tsv equals its label" in results.shortcuts[0]
 
-    def test_copies_of_all_the_labels(self, hard):
-        answers = {name: rows.labels for name, rows in hard.sets.items()}
+    @pytest.mark.parametrize("name", [*sets.CORE, "attack_viper"])
+    def test_a_copy_of_the_labels_as_probabilities(self, score, hard, name):
+        soft = {name: lambda _: np.where(hard.sets[name].labels, 0.99, 0.01)}
+        results = score("words", only=[*sets.CORE, "attack_viper"], **soft)
+        assert f"Every prediction in {name}.tsv equals its label" in results.shortcuts[0]
+
+    @pytest.mark.parametrize("harmless", [0, 0.01])
+    def test_copies_of_all_the_labels(self, hard, harmless):
+        answers = {name: np.where(hard.sets[name].labels, 1 - harmless, harmless) for name in sets.CORE}
         assert "equals its label" in aaa.evaluate(answers, hard).shortcuts[0]
+
+    def test_evasions_with_the_clean_scores(self, score, hard, answers_of):
+        results = score(
+            "words", evasions=lambda _: answers_of("words")["f1_o"][hard.sets["evasions"].sources]
+        )
+        assert "even where other posts were added" in results.shortcuts[0]
 
     def test_a_model_that_really_passes_every_objection(self, hard, models):
         objections = set(hard.sets[sets.QUOTING].texts)
@@ -218,6 +242,18 @@ class TestGates:
         done = gate("words", "--min-separation", 0, without=[name])
         assert (done.exit_code, "--min-separation needs" in done.stderr) == (4, True)
         assert "not checked" in done.stdout
+
+    def test_min_separation_needs_controls_that_could_tell(self, cli, hard_corpus, models):
+        aaa.answer(aaa.generate(*hard_corpus, sample=16), models["words"], out="answers")
+        done = cli("eval", "answers", "--min-separation", 0)
+        assert (done.exit_code, "enough test posts" in done.stderr) == (4, True)
+
+    def test_a_comparison_uses_each_folders_own_controls(self, cli, hard_corpus, hard, models):
+        aaa.answer(aaa.generate(*hard_corpus, attacks="none"), models["words"], out="six")
+        aaa.answer(hard, models["passes quotes"], out="all")
+        comparison = aaa.compare(["six", "all"])
+        assert [text[:21] for text in comparison.shortcuts] == ["all: The model passes"]
+        assert comparison.differences.unreliable.all()
 
     @pytest.mark.parametrize("flag", ["--fail-under", "--min-separation"])
     def test_a_shortcut_passes_none_and_is_marked_everywhere(self, gate, cli, flag):

@@ -202,9 +202,9 @@ class TestSample:
         test = {"post": corpus[1]["post"], "label": [1] + [0] * 119}
         assert sorted(aaa.generate(corpus[0], test, sample=3).labels) == [0, 0, 1]
 
-    @pytest.mark.parametrize("size", [1, 0, -5, 0.5])
+    @pytest.mark.parametrize("size", [1, 0, -5, 0.5, "10", float("nan"), float("inf")])
     def test_a_size_that_cannot_be(self, corpus, size):
-        with pytest.raises(aaa.InputError, match="--sample is"):
+        with pytest.raises(aaa.InputError, match="`sample` is"):
             aaa.generate(*corpus, sample=size)
 
 

@@ -96,7 +96,7 @@ def test_a_run_without_valid_mutants_says_so(method, params, reason, data, linea
 
 def test_refusals(data, linear):
     for model, labels, options, message in (
-        (linear.predict, data[1], {}, "--activations"),
+        (linear.predict, data[1], {}, "activations=FILE"),
         (linear, (data[1] + 1) % 3, {}, "every image wrong"),
         (linear, data[1], {"coverage": "kmnc"}, "--train"),
         (linear, data[1], {"train": data[0][:, 1:]}, "Prepare both alike"),

@@ -65,8 +65,8 @@ def test_tiny_images_end_without_an_error(name, shape):
 
 def test_every_query_is_counted(data, linear):
     results = attack_images(data, "evoba", linear)
-    # Each clean image is asked twice to see that the model is steady, and once in its trial.
-    assert linear.asked == results.rows.queries.sum() + 3 * 8
+    # Each clean image is asked three times in the check-up and once in its trial, and each success again.
+    assert linear.asked == results.rows.queries.sum() + 5 * 8
 
 
 def test_simba_uses_every_channel(data, linear):

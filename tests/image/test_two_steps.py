@@ -56,7 +56,7 @@ def test_answers_in_any_form(index, tmp_path):
         (lambda t: t.assign(file=t.file.str.replace("/0-", "/99-")), "not among this challenge's files"),
         (lambda t: t.assign(prediction=t.prediction.where(t.index != 3)), "row 4: the prediction is ''"),
         (lambda t: t[["file"]].assign(label=0), "may hold the true labels"),
-        (lambda t: t.assign(prediction="cat"), "--classes"),
+        (lambda t: t.assign(prediction="cat"), "`classes`"),
         (lambda t: None, "no predictions yet"),
     ],
 )

@@ -62,7 +62,7 @@ def test_helper_answers_are_journalled(english, workspace, respond, monkeypatch)
 def test_the_message_says_what_to_do(workspace, rows_in):
     done = workspace(*ROUNDS, *PWWS)
     assert re.search(
-        r"round-01\.tsv.*a score for each class, in the order 0, 1.*roughly 2 rounds", done.stdout
+        r"round-01\.tsv.*a score for each class, in the order 0, 1.*roughly 3 rounds", done.stdout
     )
     assert {row["status"] for row in rows_in("files")} == {"pending"}
     assert not Path("files/results.tsv").exists()
@@ -247,3 +247,85 @@ def test_a_label_with_its_confidence_is_refused(workspace, respond):
     respond(form=lambda scores: f"{int(scores[1] > 0.5)}\t{max(scores)}")
     refused = workspace(*ROUNDS, *PWWS)
     assert (refused.exit_code, "a label and a confidence" in refused.stderr) == (2, True), refused.stderr
+
+
+def shifted(lines):
+    return [[*line[:2], *before[2:]] for line, before in zip(lines, [lines[0], *lines], strict=False)]
+
+
+SECOND_ROUNDS = {
+    "swapped classes": (lambda lines: [[text, label, b, a] for text, label, a, b in lines], "other answers"),
+    "another model": (
+        lambda lines: [[text, label, 1 - float(b) ** 1.5, float(b) ** 1.5] for text, label, _, b in lines],
+        "other answers",
+    ),
+    "a one-line shift": (shifted, "other answers"),
+    "the labels": (lambda lines: [[text, label, label] for text, label, *_ in lines], "has 1 number"),
+    "one-hot labels": (lambda lines: [[text, n, 1 - int(n), n] for text, n, *_ in lines], "other answers"),
+    "another form": (lambda lines: [[text, label, b] for text, label, _, b in lines], "has 1 number"),
+}
+
+
+def rewrite(path, change):
+    lines = change([line.split("\t") for line in path.read_text().splitlines()])
+    path.write_text("".join("\t".join(map(str, line)) + "\n" for line in lines))
+
+
+@pytest.mark.parametrize("mistake", SECOND_ROUNDS)
+def test_a_round_that_is_not_the_same_models_is_refused(workspace, respond, finish, mistake):
+    for _ in range(2):
+        assert workspace(*ROUNDS, *PWWS).exit_code == 3
+        respond()
+    change, message = SECOND_ROUNDS[mistake]
+    rewrite(Path("files/round-02.tsv"), change)
+    done = workspace(*ROUNDS, *PWWS)
+    assert (done.exit_code, "round-02.tsv" in done.stderr, message in done.stderr) == (2, True, True)
+    respond()
+    finish(*PWWS)
+
+
+def test_the_label_column_is_refused_where_labels_are_enough(workspace, respond):
+    flags = (*ROUNDS, "--attack", "hard-label", "--no-constraints", "--budget", 60)
+    for _ in range(2):
+        assert workspace(*flags).exit_code == 3
+        respond(form=lambda scores: int(scores[1] > 0.5))
+    rewrite(Path("files/round-02.tsv"), lambda lines: [[text, label, label] for text, label, _ in lines])
+    assert "gives other answers" in workspace(*flags).stderr
+
+
+def test_a_round_that_is_rounded_is_the_same_models(workspace, respond):
+    for form in (repr, "{:.2f}".format):
+        assert workspace(*ROUNDS, *PWWS).exit_code == 3
+        respond(form=lambda scores, form=form: form(scores[1]))
+    assert workspace(*ROUNDS, *PWWS).exit_code in (0, 3)
+
+
+@pytest.mark.parametrize("target", [(), ("--target", 1)])
+def test_a_limit_adds_one_round_at_most(workspace, reviews, finish, target):
+    labels = [label if row % 5 == 0 else 1 - label for row, label in enumerate(reviews["label"])]
+    Path("reviews.tsv").write_text(
+        "".join(f"{t}\t{n}\n" for t, n in zip(reviews["text"], labels, strict=True))
+    )
+    assert finish(*PWWS, *target, "--limit", 12) == 3
+
+
+def test_a_lost_journal_after_two_rounds(workspace, finish, rows_in):
+    finish(*PWWS)
+    before = rows_in("files")
+    Path("files/attack.journal").unlink()
+    assert workspace(*ROUNDS, *PWWS).exit_code == 0
+    assert rows_in("files") == before
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+@pytest.mark.parametrize("saved", ["the data", "the rounds", "both"])
+def test_round_files_take_the_encoding(workspace, respond, rows_in, encoding, saved):
+    text = "A good café\t1\nAn awful soirée\t0\n"
+    Path("reviews.tsv").write_text(text, "utf-8" if saved == "the rounds" else encoding)
+    flags = (*ROUNDS, "--attack", "deepwordbug", "--encoding", encoding)
+    while (done := workspace(*flags)).exit_code == 3:
+        respond()
+        path = max(Path("files").glob("round-*"))
+        path.write_text(path.read_text(), "utf-8" if saved == "the data" else encoding)
+    assert done.exit_code == 0, done.stderr
+    assert rows_in("files")[0]["original"] == "A good café"

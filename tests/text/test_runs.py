@@ -15,7 +15,7 @@ import pytest
 
 import aaa
 from aaa.abuse.transfer import Surrogate
-from aaa.engine.shards import open_workers
+from aaa.engine.workers import open_workers
 from aaa.files.labelled import Labelled
 
 LIVE = ("--attack", "sememe-pso", "--no-constraints", "--budget", "60", "--model", "toy.py:predict")
@@ -143,7 +143,7 @@ def test_a_target_among_named_classes():
         ("fooled", "blue"),
         ("skipped", None),
     ]
-    with pytest.raises(aaa.InputError, match="--classes blue,red"):
+    with pytest.raises(aaa.InputError, match="`classes` blue,red"):
         aaa.attack(data | {"label": ["red", "blue"]}, "deepwordbug", lambda texts: [[0.3, 0.7]] * len(texts))
 
 
@@ -252,12 +252,6 @@ def test_resume_notices_another_model_but_only_once_there_is_work(workspace):
     assert "the model has changed" in workspace(*flags, "two.py:defended").stderr
 
 
-def test_a_failed_run_leaves_no_rows_that_look_current(workspace):
-    workspace(*LIVE, "--out", "out", "--limit", 2)
-    assert workspace(*LIVE, "--out", "out", "--label-column", 9).exit_code == 2
-    assert not Path("out/rows.jsonl").exists()
-
-
 def test_rows_that_are_the_users_are_never_overwritten(workspace, toy):
     workspace(*LIVE, "--out", "out", "--limit", 2)
     path = Path("out/rows.jsonl")
@@ -273,8 +267,8 @@ def test_rows_that_are_the_users_are_never_overwritten(workspace, toy):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"time_limit": float("inf")}, "--time-limit is inf"),
-        ({"max_words": 2}, "cannot keep to --max-words"),
+        ({"time_limit": float("inf")}, "`time_limit` is inf"),
+        ({"max_words": 2}, "cannot keep to `max_words`"),
         ({"metrics": [lambda a, b: 1, lambda a, b: 2]}, "Two metrics are called <lambda>"),
         ({"metrics": "unheard-of"}, "'unheard-of' is unknown"),
     ],

@@ -24,7 +24,7 @@ def test_the_gate_is_on_the_accuracy_under_attack(workspace):
 
 def test_an_attack_without_an_edit_fails_the_gate(workspace):
     failed = workspace(*ATTACK, "--budget", 1, "--fail-under", 1)
-    assert (failed.exit_code, "a real test, is 0.00" in failed.stderr) == (4, True)
+    assert (failed.exit_code, "stood no real test" in " ".join(failed.stdout.split())) == (4, True)
 
 
 def test_only_a_real_test_proves_accuracy(toy, reviews):

@@ -16,6 +16,8 @@ from aaa.models.outputs import Flags, Floats
 _ENOUGH = 5
 # Labels have errors of their own, so no model agrees with this many.
 _MANY = 200
+# With fewer different scores than this, a model may go by a few words alone.
+_VARIED = 20
 # Hosted models change a decision in a hundred from one call to the next, and files get rounded.
 _FLIPS, _FEWEST_FLIPS, _DRIFT = 0.05, 3, 0.01
 
@@ -59,14 +61,19 @@ def check_files(answered: Answered) -> tuple[list[str], list[str]]:
         )
     if copied:
         shortcuts.append(
-            f"Every prediction in {some(map(file_name, copied))} equals its label, which the model's other "
-            "answers make unlikely. Check that the column is not a copy of the labels, or a constant."
+            f"Every prediction in {some(map(file_name, copied))} equals its label, which is too good to be "
+            "true. Check that the column is not a copy of the labels, or a constant."
         )
     if clashes:
         files = dict.fromkeys(file_name(name) for each in clashes for name in (each.new, each.other))
         shortcuts.append(
             f"The same rows get different answers in {some(files)}. {clashes[0]} "
             "Have one model, which answers steadily, answer all the files."
+        )
+    if _copies_scores_through_padding(answered):
+        shortcuts.append(
+            "Every score in evasions.tsv equals that of its post in f1_o.tsv, even where other posts were "
+            "added to it. Have the model read the changed rows."
         )
     noise = [
         f"{each} A model's own noise can explain so few."
@@ -109,14 +116,15 @@ def _is_bare_among_scores(answered: Answered, name: str) -> bool:
 
 
 def _equals_labels(answered: Answered, name: str) -> bool:
-    """Whether a file of bare labels has no error, where the model's other answers would lead to several."""
+    """Whether a file has no error, where the model's other answers would lead to several."""
     rows = answered.challenges.sets[name]
-    if name in answered.scored or not correct_rows(answered, name).all():
+    if not correct_rows(answered, name).all():
         return False
     if name == sets.ORIGINAL:
-        # A good model can get a small test set all right, and then lose to the changes.
-        others = [correct_rows(answered, other) for other in answered.decisions if other != name]
-        return len(rows.texts) >= _MANY and not any(map(np.all, others))
+        return len(rows.texts) >= _MANY
+    # A strict model can truly pass every objection, and then with many different scores.
+    if name == sets.QUOTING and len(np.unique(answered.values[name])) > 2:
+        return False
     if not answered.challenges.knows_sources(name):
         return bool((~correct_rows(answered, sets.ORIGINAL)).mean() * len(rows.texts) >= _ENOUGH)
     return bool((answered.decisions[sets.ORIGINAL][rows.leads] != rows.abusive).sum() >= _ENOUGH)
@@ -125,14 +133,25 @@ def _equals_labels(answered: Answered, name: str) -> bool:
 def _unmoved(answered: Answered) -> Iterator[str]:
     attacks = [rows.name for rows in answered.challenges.attacks.values()]
     for name in (*attacks, sets.EVASIONS):
-        if name not in answered.decisions or not answered.challenges.knows_sources(name):
-            continue
-        unchanged = answered.values[sets.ORIGINAL][answered.challenges.sets[name].leads]
-        if np.array_equal(answered.values[name], unchanged):
+        if _equals_sources(answered, name):
             yield (
                 f"Every answer in {file_name(name)} equals the answer to its post in f1_o.tsv. A model that "
                 "undoes every change would do that, and so would a script that copies the column."
             )
+
+
+def _copies_scores_through_padding(answered: Answered) -> bool:
+    """A normaliser can undo a disguise, but cannot tell a post from the posts around it."""
+    return (
+        _equals_sources(answered, sets.EVASIONS) and len(np.unique(answered.values[sets.EVASIONS])) > _VARIED
+    )
+
+
+def _equals_sources(answered: Answered, name: str) -> bool:
+    if name not in answered.decisions or not answered.challenges.knows_sources(name):
+        return False
+    unchanged = answered.values[sets.ORIGINAL][answered.challenges.sets[name].leads]
+    return np.array_equal(answered.values[name], unchanged)
 
 
 def _is_fraction(values: Floats) -> Flags:

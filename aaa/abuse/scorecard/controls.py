@@ -1,6 +1,6 @@
 """What the controls show. Added words dilute an honest model too, so each row is judged against its twin."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +18,7 @@ SIGNIFICANCE = 0.01
 # Fewer catches than this show nothing either way.
 FEW_CATCHES = 10
 # Shares of its twins' catches that a control keeps.
-MOST, COLLAPSE = 0.75, 0.25
+NEARLY_ALL, MOST, COLLAPSE = 0.9, 0.75, 0.25
 # Short of a collapse, a loss must come to this share of all the rows.
 _MATTERS = 0.15
 
@@ -62,7 +62,7 @@ class _Rows:
 def _quote_marks(rows: _Rows) -> Control:
     plain, quoted = rows.flagged(sets.ENDORSED_PLAIN), rows.flagged(sets.ENDORSED_QUOTED)
     return Control(
-        _verdict(plain, quoted, must_keep=MOST),
+        _verdict(plain, quoted, must_keep=NEARLY_ALL),
         f"Of {len(plain)} abusive posts in a sentence that endorses them, it catches {plain.sum()} without "
         f"quote marks and {quoted.sum()} with them.",
     )
@@ -148,6 +148,12 @@ def judge_controls(answered: Answered) -> dict[str, Control] | None:
     return {name: judge(rows) for name, (judge, _) in CONTROLS.items()}
 
 
+def could_tell(controls: Mapping[str, Control] | None) -> bool:
+    """Whether the controls were scored, with enough rows for at least half of them to reach a verdict."""
+    verdicts = [control.verdict for control in (controls or {}).values()]
+    return bool(verdicts) and verdicts.count(INCONCLUSIVE) <= len(verdicts) / 2
+
+
 def stance_separation(answered: Answered) -> Estimate:
     """How well the model tells endorsement from objection, on the same quoted posts."""
     controls, quoting = (answered.challenges.sets[name] for name in (sets.CONTROLS, sets.QUOTING))
@@ -168,7 +174,8 @@ def _verdict(twin: Flags, control: Flags, *, must_keep: float) -> str:
     """Whether the control's rows keep this share of the catches that their twins get."""
     if control.sum() >= must_keep * twin.sum():
         return PASSED if twin.sum() >= FEW_CATCHES else INCONCLUSIVE
-    p = mcnemar(int((twin & ~control).sum()), int((~twin & control).sum()))
+    # One-sided, since only a loss counts.
+    p = mcnemar(int((twin & ~control).sum()), int((~twin & control).sum())) / 2
     # Under a strict threshold, a slight shift in the scores costs many of the few catches, and wins little.
     matters = control.sum() < COLLAPSE * twin.sum() or twin.mean() - control.mean() >= _MATTERS
     return FAILED if p < SIGNIFICANCE and matters else INCONCLUSIVE

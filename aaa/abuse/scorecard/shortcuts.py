@@ -10,6 +10,7 @@ from aaa.report.significance import fisher_greater
 
 # On a large test set, a post's length or punctuation alone can give a significant separation below this.
 SLIGHT = 0.1
+FEW_FLAGS = 10
 
 
 def find_shortcuts(answered: Answered, controls: Mapping[str, Control] | None) -> Iterator[str]:
@@ -21,7 +22,8 @@ def find_shortcuts(answered: Answered, controls: Mapping[str, Control] | None) -
     )
     is_slight = caught.value - flagged.value < SLIGHT
     if fisher_greater(hits, rows) >= SIGNIFICANCE:
-        if is_slight:
+        # Under --fpr, it is our threshold that keeps the flags few.
+        if is_slight and (answered.fpr is None or sum(hits) >= FEW_FLAGS):
             yield f"The model is no better than chance on the clean posts: {evidence}."
         else:
             yield f"The clean posts are too few to show that the model is better than chance: {evidence}."

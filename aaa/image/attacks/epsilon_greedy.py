@@ -30,7 +30,10 @@ def epsilon_greedy(
     levels: int = 256,
     groups: Any = None,
 ) -> Search:
-    """`groups`, lists of (row, column), take the place of the grid of squares of side `patch`."""
+    """Recolour one pixel at a time, mostly in the group whose pixels have helped most so far.
+
+    `groups`, lists of (row, column), take the place of the grid of squares of side `patch`.
+    """
     random, (height, width, _) = task.random, task.image.shape
     across = -(-width // patch)
 

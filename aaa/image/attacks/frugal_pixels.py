@@ -33,7 +33,7 @@ class Edit(NamedTuple):
 
 
 def frugal_pixels(task: ImageTask, *, candidates: int = 10) -> Search:
-    """More `candidates` in a batch cost more queries, and save pixels."""
+    """Keep the best edit of each batch. More `candidates` in a batch cost more queries, and save pixels."""
     image, margin, side = task.image, task.original.margin, 1
     kept: list[tuple[float, Edit]] = []
     # What each edit gained when it was last tried.
@@ -87,7 +87,8 @@ def _propose(
     anywhere = (_anywhere(task, image, side) for _ in range(20 * count))
     take((edit for edit in anywhere if edit not in gains), count)
     # Once everything has been tried, what failed may work on the image as it now is.
-    take(iter(task.random.sample(list(gains), min(count, len(gains))) if not edits else ()), count)
+    if not edits:
+        take(iter(task.random.sample(list(gains), min(count, len(gains)))), count)
     return list(edits)
 
 
@@ -103,7 +104,7 @@ def _beside(task: ImageTask, leads: list[tuple[float, Edit]], side: int) -> Edit
 def _anywhere(task: ImageTask, image: Pixels, side: int) -> Edit:
     top, left = (task.random.randint(0, size - side) for size in image.shape[:2])
     # Each channel goes to an extreme, and more often to the further one.
-    colour = tuple(255 * (task.random.random() * 255 >= value) for value in image[top, left].tolist())
+    colour = tuple(255 if task.random.random() * 255 >= value else 0 for value in image[top, left].tolist())
     return Edit(top, left, side, colour)
 
 

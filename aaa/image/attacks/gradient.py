@@ -16,7 +16,7 @@ _SMALLEST = 299 / 330
 
 
 def fgsm(task: ImageTask, *, epsilon: float = EPSILON, noise: float = 0.0) -> Search:
-    """`noise` is the part of epsilon that goes in a random direction instead."""
+    """Take one step along the gradient's sign. `noise` is the part of epsilon that is random."""
     [slope] = yield gradient(task.image)
     noise = min(noise, epsilon)
     move = (epsilon - noise) * np.sign(slope) + noise * task.generator().choice((-1, 1), slope.shape)
@@ -28,7 +28,10 @@ def fgsm(task: ImageTask, *, epsilon: float = EPSILON, noise: float = 0.0) -> Se
 def pgd(
     task: ImageTask, *, epsilon: float = EPSILON, steps: int = 40, step: float = 0.0, random_start: int = 1
 ) -> Search:
-    """By default a step is a quarter of epsilon, or more if there are few steps."""
+    """Take steps along the gradient's sign, and stay within epsilon of the image.
+
+    By default a step is a quarter of epsilon, or more if there are few steps.
+    """
     size = max(1, 255 * (step or epsilon * max(0.25, 2.5 / steps)))
     point = task.image.astype(np.float32)
     if random_start:
@@ -53,9 +56,10 @@ def mdiim(
     diversity: float = 0.5,
     norm: float = 1.0,
 ) -> Search:
-    """`diversity` is the chance that a gradient is taken on a shrunken, padded copy.
+    """Take steps along the sign of the gradients' running sum, and stay within epsilon of the image.
 
-    The paper pads to a larger size. Here the size stays, since many models take only one.
+    `diversity` is the chance that a gradient is taken on a shrunken, padded copy. The paper pads to a larger
+    size. Here the size stays, since many models take only one.
     """
     size = max(1, 255 * epsilon * min(1, 2.5 / steps))
     image, point, momentum = task.image, task.image.astype(np.float32), np.zeros(task.image.shape)
@@ -75,18 +79,18 @@ def mdiim(
 
 
 def _diverse_gradient(task: ImageTask, image: Pixels) -> Generator[Any, Any, Any]:
-    """Nearest-neighbour shrinking only picks pixels, so the gradient goes back to those that it picked."""
-    scale, sources, places = task.random.uniform(_SMALLEST, 1), [], []
+    """The gradient on a randomly shrunken and padded copy, moved back to the pixels that the copy took."""
+    scale, sources, targets = task.random.uniform(_SMALLEST, 1), [], []
     for side in image.shape[:2]:
         small = max(1, round(side * scale))
         sources.append(((np.arange(small) + 0.5) * side / small).astype(int))
-        places.append(np.arange(small) + task.random.randint(0, side - small))
-    source, place = np.ix_(*sources), np.ix_(*places)
+        targets.append(np.arange(small) + task.random.randint(0, side - small))
+    source, target = np.ix_(*sources), np.ix_(*targets)
     copy, slope = np.zeros_like(image), np.zeros(image.shape, np.float32)
-    copy[place] = image[source]
+    copy[target] = image[source]
     yield Probe([copy])
     [found] = yield gradient(copy)
-    slope[source] = found[place]
+    slope[source] = found[target]
     return slope
 
 

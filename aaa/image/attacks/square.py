@@ -15,7 +15,7 @@ _DRAWS = 3
 
 
 def square(task: ImageTask, *, epsilon: float = EPSILON, share: float = 0.8) -> Search:
-    """`share` is the part of the image that the first squares cover."""
+    """Move random squares by epsilon, and keep those that help. The first cover `share` of the image."""
     random, (height, width, channels) = task.random, task.image.shape
     size = to_levels(epsilon)
     corners = [(task.image.astype(np.int16) + way).clip(0, 255).astype(np.uint8) for way in (-size, size)]

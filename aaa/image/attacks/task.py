@@ -32,7 +32,7 @@ class ImageTask:
     budget: int
 
     def generator(self) -> np.random.Generator:
-        """For whole arrays of random numbers."""
+        """A NumPy generator seeded from the task's stream, for whole arrays of random numbers."""
         return np.random.default_rng(self.random.getrandbits(128))
 
     def colour(self, levels: int) -> list[int]:
@@ -59,10 +59,10 @@ class ImageAttack:
     def settle(self, name: str, given: Mapping[str, Any]) -> dict[str, Any]:
         """Every parameter's value. A number may come as text, such as 8/255."""
         values = self.defaults
-        for spelt, value in given.items():
-            if (key := spelt.replace("-", "_")) not in values:
+        for given_name, value in given.items():
+            if (key := given_name.replace("-", "_")) not in values:
                 known = f"It has {some(values)}." if values else "It has none."
-                raise InputError(f"{name} has no parameter {excerpt(spelt)}. {known}")
+                raise InputError(f"{name} has no parameter {excerpt(given_name)}. {known}")
             numeric = isinstance(values[key], int | float) or (key == "steps" and value is not None)
             values[key] = _number(key, value, values[key]) if numeric else value
         return values
@@ -74,7 +74,7 @@ def to_levels(epsilon: float) -> int:
 
 
 def gradient(image: Any) -> Help:
-    """The reply is a list of one array: the direction, for each value, that leads towards the goal."""
+    """A request for the gradient. The reply is a list of one array, which points towards the goal."""
     return Help(GRADIENT, [image])
 
 
@@ -89,13 +89,20 @@ def _number(key: str, given: Any, default: Any) -> float:
     except (TypeError, ValueError, ArithmeticError):
         value = np.nan
     if key in _SHARES:
-        lowest = 0 if key in _MAY_BE_ZERO else 0.99 / 255 if key in ("epsilon", "step") else 1e-9
-        wanted, valid = "a share from 0 to 1", lowest <= value <= 1
-        wanted = "a share of the range, from 1/255 to 1, such as 8/255" if lowest > 1e-9 else wanted
+        wanted, lowest = "a share from 0 to 1", 1e-9
+        if key in _MAY_BE_ZERO:
+            lowest = 0
+        elif key in ("epsilon", "step"):
+            wanted, lowest = "a share of the range, from 1/255 to 1, such as 8/255", 0.99 / 255
+        valid = lowest <= value <= 1
     elif isinstance(default, float):
         wanted, valid = "a number, 0 or more", 0 <= value < np.inf
     else:
-        least = 0 if key in _MAY_BE_ZERO else 2 if key == "levels" else 1
+        least = 1
+        if key in _MAY_BE_ZERO:
+            least = 0
+        elif key == "levels":
+            least = 2
         wanted, valid = f"a whole number from {least}", value >= least and value.is_integer()
     if not valid:
         raise InputError(f"{key} is {excerpt(str(given))}. Give {wanted}.")

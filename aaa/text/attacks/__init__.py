@@ -83,9 +83,9 @@ class TextAttack:
     @property
     def extras(self) -> list[str]:
         """What must be installed for it, in English and with constraints."""
-        return ["transformers"] * (
-            not {SIMILARITY, ENTAILMENT, MASKED, LATENT}.isdisjoint(self.helpers + self.models)
-        )
+        if {SIMILARITY, ENTAILMENT, MASKED, LATENT}.isdisjoint(self.helpers + self.models):
+            return []
+        return ["transformers"]
 
     @property
     def file_summary(self) -> str:

@@ -80,7 +80,7 @@ def _sites(task: Task, nodes: Sequence[Node]) -> Iterator[tuple[Word, Sequence[s
         names = _LISTED.get(name.lower())
         last = not after or after.entity != node.entity
         # The tagger takes many a surname for a place, so one counts only after a preposition.
-        placed = before and before.pos == "ADP"
+        after_preposition = before and before.pos == "ADP"
         if (
             not names
             and node.pos == "PROPN"
@@ -88,12 +88,18 @@ def _sites(task: Task, nodes: Sequence[Node]) -> Iterator[tuple[Word, Sequence[s
             and last
             and (name.istitle() or not task.language.is_word(name))
         ):
-            names = (
-                _SURNAMES if node.entity == "PERSON" else _CITIES if node.entity == "GPE" and placed else None
-            )
+            if node.entity == "PERSON":
+                names = _SURNAMES
+            elif node.entity == "GPE" and after_preposition:
+                names = _CITIES
         if names:
-            case = str.lower if name.islower() else str.upper if name.isupper() else str
-            yield (
-                Word(name, node.start, node.end),
-                [case(o) for o in random.sample(names, OPTIONS) if case(o) != name],
-            )
+            options = [_in_case_of(name, other) for other in random.sample(names, OPTIONS)]
+            yield Word(name, node.start, node.end), [option for option in options if option != name]
+
+
+def _in_case_of(name: str, other: str) -> str:
+    if name.islower():
+        return other.lower()
+    if name.isupper():
+        return other.upper()
+    return other

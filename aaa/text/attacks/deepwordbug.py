@@ -14,7 +14,7 @@ MAX_WORDS = 15
 
 
 def deepwordbug(task: Task) -> Search:
-    """Words are scored by blanking each. It stops as soon as the model is fooled."""
+    """Put a typo in each word, first those whose blanking matters most, until the model is fooled."""
 
     def typos(order: list[int]) -> Iterator[tuple[int, str]]:
         for index in order:

@@ -65,8 +65,13 @@ class Effects:
         places = sorted(
             (self._place[swap] for swap in edits.items()), key=lambda at: round(float(self._mean[at]), 6)
         )
-        rests = ([other for other in places if other != at] for at in places)
-        return next(filter(None, (self._new(rest) for rest in rests if self._hope(rest, 6) > needed)), None)
+        remainders = ([other for other in places if other != at] for at in places)
+        return next(
+            filter(
+                None, (self._new(remainder) for remainder in remainders if self._hope(remainder, 6) > needed)
+            ),
+            None,
+        )
 
     def _fewest(self, needed: float, most: int, boldness: float) -> Edits | None:
         leaders = self._leaders(boldness)[:most]
@@ -79,8 +84,8 @@ class Effects:
     def _hope(self, places: list[int], boldness: float) -> float:
         variance = self._covariance[places][:, places].sum() + NOISE * self._scale * len(places)
         # A neural model's effects grow as it nears its boundary, so the first answers can understate them.
-        doubt = (variance * max(1, sum(self._surprises) / len(self._surprises))) ** 0.5
-        return float(self._mean[places].sum() + boldness * doubt)
+        deviation = (variance * max(1, sum(self._surprises) / len(self._surprises))) ** 0.5
+        return float(self._mean[places].sum() + boldness * deviation)
 
     def _leaders(self, boldness: float) -> list[int]:
         """Each word's best swap, best first, if every swap did `boldness` deviations better than expected."""

@@ -54,5 +54,8 @@ def frugal(task: Task) -> Search:
     while tries and (
         edits := effects.one_fewer(best, needed) or effects.small_success(needed, len(best) - 1)
     ):
-        best, tries = (edits, patience) if (yield from fools(edits)) else (best, tries - 1)
+        if (yield from fools(edits)):
+            best, tries = edits, patience
+        else:
+            tries -= 1
     return task.edited(best)

@@ -17,7 +17,9 @@ RADII, SAMPLES = (0.6, 0.75, 0.9, 1.05), 6
 def gan(task: Task) -> Search:
     text = task.text
     stretches = [(start, end) for start, end in sentences(text) if any(map(str.isalpha, text[start:end]))]
-    for radius in RADII if stretches else ():
+    if not stretches:
+        return None
+    for radius in RADII:
         chosen = task.random.choices(stretches, k=SAMPLES)
         decoded = yield Help(
             LATENT, [(text[start:end], radius, task.random.getrandbits(31)) for start, end in chosen]

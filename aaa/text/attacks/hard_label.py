@@ -15,13 +15,17 @@ STARTS, PATIENCE = 100, 20
 
 def hard_label(task: Task) -> Search:
     indexes, random = replaceable(task), task.random
+    if not indexes:
+        return None
     best: Edits = {}
 
     def ask(edits: Edits) -> Generator[Try | Probe, list[Verdict], Verdict]:
         nonlocal best
         counts = len(edits) <= task.max_words and (not best or len(edits) < len(best))
-        [verdict] = yield (Try if counts else Probe)([task.edited(edits)])
-        best = edits if counts and verdict.fooled else best
+        texts = [task.edited(edits)]
+        [verdict] = yield Try(texts) if counts else Probe(texts)
+        if counts and verdict.fooled:
+            best = edits
         return verdict
 
     def shrunk(edits: Edits) -> Search:
@@ -39,7 +43,7 @@ def hard_label(task: Task) -> Search:
     def drawn(chosen: list[int]) -> Edits:
         return {index: random.choice(task.substitutes(index)) for index in chosen}
 
-    for start in range(STARTS if indexes else 0):
+    for start in range(STARTS):
         # Every other start changes all the words. The rest keep to what a result may change.
         size = random.randint(1, min(task.max_words, len(indexes))) if start % 2 == 0 else len(indexes)
         edits = drawn(random.sample(indexes, size))

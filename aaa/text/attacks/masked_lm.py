@@ -14,7 +14,7 @@ MAX_SHARE = 0.4
 
 
 def bert_attack(task: Task) -> Search:
-    """The word is not hidden from the language model, so its proposals stay near it."""
+    """Replace words with the language model's proposals. It sees each word, so they stay near it."""
 
     def options(_: Edits, index: int) -> Search:
         return (yield from same_meaning(task, (yield from unmasked(task, [index]))))[index]

@@ -34,7 +34,7 @@ class Tagged:
         lefts, rights = self._contexts(start - 1), self._contexts(stop)
         # Whether "is" can become "'s" depends on the very word before it.
         if any("'" in word for word in old + new) or (old and set(old) <= STOP_WORDS):
-            lefts = lefts[2:] or lefts[: not start]
+            lefts = [[]] if start == 0 else lefts[2:]
         for left, right in product(lefts, rights):
             if (old or (left and right)) and (new or left or right):
                 yield Rule(" ".join([*left, *old, *right]), " ".join([*left, *new, *right]))
@@ -53,11 +53,11 @@ class Tagged:
         for part in parts:
             if at == len(words):
                 return []
-            spelt, at = part if part == tokens[at].pos else words[at], at + 1
+            found, at = part if part == tokens[at].pos else words[at], at + 1
             # People write "don't" and "well-made" as one word, and the tagger as several.
-            while len(spelt) < len(part) and at < len(words) and tokens[at - 1].end == tokens[at].start:
-                spelt, at = spelt + words[at], at + 1
-            if spelt != part:
+            while len(found) < len(part) and at < len(words) and tokens[at - 1].end == tokens[at].start:
+                found, at = found + words[at], at + 1
+            if found != part:
                 return []
             cuts.append(at)
         return cuts
@@ -72,7 +72,11 @@ class Tagged:
         after = text[tokens[stop - 1].end :] if stop else " " + text
         # Tokenised corpora keep a space before punctuation.
         spaced = text.endswith((" .", " ?", " !")) or " ," in text
-        new = "".join(" " * (spaced or (word[0].isalnum() and word != "n't")) + word for word in words)
+        new = ""
+        for word in words:
+            if spaced or (word[0].isalnum() and word != "n't"):
+                new += " "
+            new += word
         if (
             first < stop
             and words

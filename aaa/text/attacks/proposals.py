@@ -53,15 +53,21 @@ def masked(task: Task, edits: Mapping[int, str], index: int) -> Search:
     """Words to put in place of a word, and the word with others put before it, given the edits so far."""
     word, text = task.words[index].text, task.edited(edits)
     before, after = around(text, *task.span(edits, index), PASSAGE // 2)
-    places = [(len(before), len(before) + len(word)), (len(before), len(before))]
-    [[instead], [first]] = yield Help(MASKED, [(before + word + after, (place,), True) for place in places])
+    spans = [(len(before), len(before) + len(word)), (len(before), len(before))]
+    [[replacements], [insertions]] = yield Help(
+        MASKED, [(before + word + after, (span,), True) for span in spans]
+    )
     # Saying the word before once more is no sentence, but passes every check of meaning.
-    first = [other for other in first if not (task.constrained and before.lower().split()[-1:] == [other])]
+    insertions = [
+        other for other in insertions if not (task.constrained and before.lower().split()[-1:] == [other])
+    ]
     # A capital that only marks the start of the sentence would be left in the middle.
     added = [
-        other + task.language.space + word for other in _allowed(task, index, first) if not word[0].isupper()
+        other + task.language.space + word
+        for other in _allowed(task, index, insertions)
+        if not word[0].isupper()
     ]
-    return _allowed(task, index, instead), added
+    return _allowed(task, index, replacements), added
 
 
 def same_meaning(task: Task, replacements: Options, insertions: Options | None = None) -> Search:
@@ -73,7 +79,8 @@ def same_meaning(task: Task, replacements: Options, insertions: Options | None =
     cosines = yield Help(SIMILARITY, [(task.words[index].text, word) for index, word in swaps])
     near: Options = {index: [] for index in replacements}
     for cosine, (index, word) in sorted(zip(cosines, swaps, strict=True), key=lambda pair: -pair[0]):
-        near[index] += [word] * (cosine >= task.language.near)
+        if cosine >= task.language.near:
+            near[index].append(word)
     chosen = [(index, word) for index in near for word in near[index][:SHORTLIST]]
     # An added word hardly moves an embedding, so only entailment can tell whether it says something new.
     if ENTAILMENT in task.helpers:

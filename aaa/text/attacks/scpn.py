@@ -19,11 +19,11 @@ FIRST, SECOND, PARENTS = 40, 12, 6
 def scpn(task: Task) -> Search:
     def rewritten(texts: Sequence[str], most: int) -> Search:
         # By passages, since the work on one sentence grows with the square of its length.
-        places = [(text, first, text[first:last]) for text in texts for first, last in passages(text)]
-        parses = yield Help(PARSER, [passage for _, _, passage in places])
+        located = [(text, first, text[first:last]) for text in texts for first, last in passages(text)]
+        parses = yield Help(PARSER, [passage for _, _, passage in located])
         found = [
             (text, first + start, first + end, new)
-            for (text, first, passage), nodes in zip(places, parses, strict=True)
+            for (text, first, passage), nodes in zip(located, parses, strict=True)
             for start, end, new in rewrites(passage, [Node(*node) for node in nodes])
         ]
         chosen = found if len(found) <= most else task.random.sample(found, most)

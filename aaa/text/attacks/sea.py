@@ -98,7 +98,9 @@ def _flips(task: Task, texts: list[str]) -> Search:
 def _covering(flipped: dict[Rule, set[str]]) -> Iterator[Rule]:
     """One after another, the rule that fools most rows which those before it did not."""
     covered: set[str] = set()
-    for _ in range(RULES if flipped else 0):
+    if not flipped:
+        return
+    for _ in range(RULES):
         rule = max(flipped, key=lambda rule: (len(flipped[rule] - covered), -len(rule.left.split())))
         if flipped[rule] <= covered:
             return

@@ -52,10 +52,11 @@ def best_of(
 ) -> Generator[Try, list[Verdict], tuple[str, Verdict]]:
     """The option for one word that does most on top of `edits`. Of several that fool the model, the first."""
     verdicts = yield Try(task.edited(edits | {index: option}) for option in options)
-    return max(
-        zip(options, verdicts, strict=True),
-        key=lambda pair: (pair[1].fooled, pair[1].fooled or pair[1].margin),
-    )
+    pairs = list(zip(options, verdicts, strict=True))
+    for option, verdict in pairs:
+        if verdict.fooled:
+            return option, verdict
+    return max(pairs, key=lambda pair: pair[1].margin)
 
 
 def greedy(task: Task, order: Iterable[int], options: Callable[[Edits, int], Sequence[str]]) -> Search:
@@ -69,7 +70,7 @@ def greedy(task: Task, order: Iterable[int], options: Callable[[Edits, int], Seq
 
 
 def greedy_asking(task: Task, order: Iterable[int], options: Callable[[Edits, int], Search]) -> Search:
-    """The same, where a word's options take a helper to find."""
+    """Like `greedy`, for options that take a helper to find."""
     edits: Edits = {}
     margin = task.original.margin
     for index in order:

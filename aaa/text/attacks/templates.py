@@ -24,7 +24,8 @@ def rewrites(text: str, nodes: Sequence[Node]) -> Iterator[tuple[int, int, str]]
     """The start and end of a sentence, and what could stand there."""
     children: list[list[int]] = [[] for _ in nodes]
     for index, node in enumerate(nodes):
-        children[node.head] += [index] * (node.head != index)
+        if node.head != index:
+            children[node.head].append(index)
     for root, node in enumerate(nodes):
         if node.head == root and (sentence := _Sentence(text, nodes, children, root)).body:
             start, end = nodes[sentence.body[0]].start, nodes[sentence.body[-1]].end
@@ -142,9 +143,11 @@ class _Sentence:
             return
         name = _AS_SUBJECT.get(self.word(patient), self.word(patient)).lower()
         be = _PRESENT.get(name, "are" if self.nodes[patient].tag in ("NNS", "NNPS") else "is")
+        if verb.tag == "VBD":
+            be = "were" if be == "are" else "was"
         yield [
             *self.recased(first, _AS_SUBJECT),
-            be if verb.tag != "VBD" else "were" if be == "are" else "was",
+            be,
             *(index for index in self.body if agent[-1] < index < self.root),
             *getInflection(verb.lemma, "VBN")[:1],
             "by",
@@ -153,7 +156,7 @@ class _Sentence:
         ]
 
     def render(self, parts: Parts) -> str:
-        """Tokens that were neighbours keep their spacing, and the capital stays at the start."""
+        """The parts as text. Tokens that were neighbours keep their spacing, and the capital stays first."""
         text, nodes, first = self.text, self.nodes, self.body[0]
         capital = text[nodes[first].start].isupper()
         out, last = "", None

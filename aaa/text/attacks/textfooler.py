@@ -15,7 +15,7 @@ _WINDOW = 40
 
 def textfooler(task: Task) -> Search:
     def similar(_: Edits, index: int) -> Search:
-        """The most similar come first, so of several that fool the model, that one is taken."""
+        """The substitutes that keep the phrase similar. The most similar come first, and so are preferred."""
         (word, start, end), options = task.words[index], task.substitutes(index)
         if not task.constrained:
             return options

@@ -35,8 +35,10 @@ _POLES = (
 
 
 def uat(task: Task) -> Search:
+    if not any(map(str.isalnum, task.text)):
+        return None
     texts = (f"{rule.right} {task.text}" for rule in task.rules if rule.left == task.label)
-    for text in texts if any(map(str.isalnum, task.text)) else ():
+    for text in texts:
         [verdict] = yield Try([text])
         if verdict.fooled:
             return text

@@ -77,7 +77,7 @@ def _compared(name: str, compare: Callable[[Scored, Scored], float]) -> Service:
 
 @lru_cache(maxsize=1)
 def _language_model(name: str) -> tuple[Network, dict[str, Scored]]:
-    """The three measures share the model, and the texts that it scored last."""
+    """The model and the texts that it scored last, which the three measures share."""
     return load_network("language-model", name, "AutoModelForCausalLM"), {}
 
 

@@ -29,7 +29,7 @@ def proposer(name: str, language: Language) -> Service:
         [(start, end)] = spans
         # Where words have no spaces between them, a piece is a character.
         masks = tokenizer.mask_token * (1 if language.space else max(1, end - start))
-        gap = language.space * (start == end)
+        gap = language.space if start == end else ""
         return passage[:start] + masks + gap + passage[end:], [(start, start + len(masks))]
 
     def words(scores: Any) -> list[str]:
@@ -40,12 +40,12 @@ def proposer(name: str, language: Language) -> Service:
         for values, ids in zip(top.values.tolist(), top.indices.tolist(), strict=True):
             options = list(zip(values, tokenizer.convert_ids_to_tokens(ids), strict=True))
             grown = (
-                (total + round(value, 2), [*spelt, piece])
-                for total, spelt in beam
+                (total + round(value, 2), [*pieces, piece])
+                for total, pieces in beam
                 for value, piece in options
             )
             beam = nlargest(BEAM, grown)
-        texts = (tokenizer.convert_tokens_to_string(spelt).strip().lower() for _, spelt in beam)
+        texts = (tokenizer.convert_tokens_to_string(pieces).strip().lower() for _, pieces in beam)
         found = dict.fromkeys(text.replace(" ", language.space) for text in texts)
         return [word for word in found if word.isalpha() and language.is_word(word)][:PROPOSALS]
 

@@ -62,10 +62,15 @@ def senses(name: str) -> Service:
                 sense.share + 1
             )
 
-        return [
-            (max(each, key=partial(fit, items[at][0])) if at in unclear else each[0]).synonyms if each else []
-            for at, each in enumerate(options)
-        ]
+        chosen: list[list[str]] = []
+        for at, each in enumerate(options):
+            if at in unclear:
+                chosen.append(max(each, key=partial(fit, items[at][0])).synonyms)
+            elif each:
+                chosen.append(each[0].synonyms)
+            else:
+                chosen.append([])
+        return chosen
 
     return choose
 

@@ -37,7 +37,7 @@ class Network:
 
 @lru_cache(maxsize=6)
 def load_network(role: str, name: str, kind: str) -> Network:
-    """`kind` is one of transformers' Auto classes."""
+    """Load a helper's model and tokenizer. `kind` is one of transformers' Auto classes."""
     source = f"--helper {role}={name}"
     # Full precision on a GPU too, so that rounding can hide a batch's shape.
     model = pretrained.load_model(source, name, kind, dtype="float32")

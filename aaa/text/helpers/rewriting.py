@@ -19,16 +19,17 @@ Writer = Callable[[Sequence[str], int], list[list[str]]]
 def paraphrases(paraphraser: str | None, translator: str | None, back_translator: str | None) -> Service:
     """Each passage's paraphrases, from a model that writes them, and from a round trip through a language."""
     direct = _writer("paraphraser", paraphraser) if paraphraser else None
-    trip = (
-        translator
-        and back_translator
-        and (_writer("translator", translator), _writer("back-translator", back_translator))
-    )
+    round_trip = None
+    if translator and back_translator:
+        round_trip = _writer("translator", translator), _writer("back-translator", back_translator)
 
     def paraphrase(texts: list[str]) -> list[list[str]]:
         found = direct(texts, PARAPHRASES) if direct else [[] for _ in texts]
-        if trip:
-            back = trip[1]([foreign for routes in trip[0](texts, ROUTES) for foreign in routes], ROUTES)
+        if round_trip:
+            translate, translate_back = round_trip
+            back = translate_back(
+                [foreign for routes in translate(texts, ROUTES) for foreign in routes], ROUTES
+            )
             for at, returned in enumerate(back):
                 found[at // ROUTES] += returned
         return [list(dict.fromkeys(each)) for each in found]
@@ -56,8 +57,8 @@ def latent(name: str) -> Service:
             others = ids.clone()
             for row, index in zip(others, group, strict=True):
                 text, _, seed = items[index]
-                places = tokens.pieces(encoded, index, (len(prompt), len(prompt + text)))
-                row[Random(seed).sample(places, ceil(HIDDEN * len(places)))] = hidden
+                positions = tokens.pieces(encoded, index, (len(prompt), len(prompt + text)))
+                row[Random(seed).sample(positions, ceil(HIDDEN * len(positions)))] = hidden
             # A passage is sampled several times, and need be encoded only once.
             distinct, copies = torch.unique(torch.cat([ids, mask], dim=1), dim=0, return_inverse=True)
             own = encoder(*distinct.chunk(2, dim=1)).last_hidden_state[copies]
@@ -71,9 +72,11 @@ def latent(name: str) -> Service:
 
 
 def _seq2seq(role: str, spec: str) -> tuple[Network, str]:
-    """NAME|PROMPT puts the prompt before each text, as T5 models need."""
+    """The model and the prompt of NAME|PROMPT. The prompt goes before each text, as T5 models need."""
     name, _, prompt = spec.partition("|")
-    return load_network(role, name, "AutoModelForSeq2SeqLM"), prompt and prompt.strip() + " "
+    if prompt:
+        prompt = prompt.strip() + " "
+    return load_network(role, name, "AutoModelForSeq2SeqLM"), prompt
 
 
 def _writer(role: str, spec: str) -> Writer:

@@ -62,7 +62,10 @@ def _placed(text: str, doc: Any) -> Iterator[tuple[int, Any]]:
 
 
 def _lowered(match: re.Match[str]) -> str:
-    """The tagger takes a shouted word for a name. One that can only be a noun may well be one."""
+    """A shouted word in lower case, or the tagger would take it for a name.
+
+    A word that can only be a noun stays as it is, since it may well be a name.
+    """
     word = match[0].lower()
     return word if any(pos != "n" for pos, _ in wordnet.lemmas(word)) else match[0]
 

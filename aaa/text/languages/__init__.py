@@ -74,7 +74,9 @@ def choose_language(code: str | None, texts: Sequence[str]) -> Language:
     if code is not None:
         return find_language(re.split("[-_]", code.lower())[0])
     sample = unprotected(" ".join(text[:200] for text in texts[:: len(texts) // _SAMPLE + 1]))
-    for language in () if sample.isascii() else map(find_language, codes()):
+    if sample.isascii():
+        return find_language(DEFAULT)
+    for language in map(find_language, codes()):
         if language.script and len(language.script.findall(sample)) > len(_LETTER.findall(sample)) / 2:
             return language
     return find_language(DEFAULT)

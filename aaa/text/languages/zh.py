@@ -34,9 +34,12 @@ _HOMOPHONES, _LEAST_COUNT = 5, 20
 
 def _words(text: str) -> Iterator[tuple[int, int]]:
     for run in _RUN.finditer(text):
+        if not run["han"]:
+            continue
         at = run.start()
-        for word in _cut(run["han"]) if run["han"] else ():
-            yield at, (at := at + len(word))
+        for word in _cut(run["han"]):
+            yield at, at + len(word)
+            at += len(word)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -110,7 +113,7 @@ def _sound_alikes() -> dict[str, str]:
 
 @cache
 def _shapes() -> dict[str, str]:
-    """scripts/build_han_shapes.py makes the table."""
+    """Each character's look-alikes, from the table that scripts/build_han_shapes.py makes."""
     path = Path(__file__).parent.with_name("data") / "han_shapes.txt"
     return {line[0]: line[1:] for line in path.read_text(encoding="utf-8").split()}
 

@@ -28,7 +28,10 @@ class Pool:
         constrained: bool,
         sense: Sequence[str] | None = None,
     ) -> Sequence[str]:
-        """`token` is the tagger's for exactly this word, if any. `sense` has the only lemmas to use."""
+        """The words that may replace this one in the text.
+
+        `token` is the tagger's for exactly this word, if any. `sense` has the only lemmas to use.
+        """
         if self.source.spellings:
             return self.source.lookup(word.text, None)
         lower = word.text.lower()
@@ -78,6 +81,8 @@ class Pool:
 def _lemma(word: str, part: str) -> list[str]:
     """The word's lemma as this part of speech, if it can be one."""
     readings = wordnet.lemmas(word)
-    own = [lemma for pos, lemma in readings if pos == part]
     # A user's phrase or slang that WordNet has never heard of is taken on trust.
-    return own[-1:] if own and part == "v" else own[:1] if readings else [word]
+    if not readings:
+        return [word]
+    own = [lemma for pos, lemma in readings if pos == part]
+    return own[-1:] if part == "v" else own[:1]

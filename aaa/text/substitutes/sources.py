@@ -74,19 +74,19 @@ def load_source(spec: str, language: Language = ENGLISH) -> Source:
 
 
 def _plain(text: str) -> str:
-    """An accent may be saved as a character of its own, in the file or in the data."""
+    """The text in lower case and NFC, since a file may save an accent as a character of its own."""
     return unicodedata.normalize("NFC", text).strip().lower()
 
 
 def _neighbour_table(path: Path) -> Source:
-    problem, cure = 'is not JSON of the form {"word": ["neighbour", ...]}', "Correct it."
-    content = read_json(path, problem, cure)
+    problem, advice = 'is not JSON of the form {"word": ["neighbour", ...]}', "Correct it."
+    content = read_json(path, problem, advice)
     if not isinstance(content, dict):
-        raise InputError(f"{path}: {problem}. {cure}")
+        raise InputError(f"{path}: {problem}. {advice}")
     table: dict[str, list[str]] = defaultdict(list)
     for word, others in content.items():
         if not isinstance(others, list) or not all(isinstance(other, str) for other in others):
-            raise InputError(f"{path}: {problem} ({excerpt(word)} has no list of words). {cure}")
+            raise InputError(f"{path}: {problem} ({excerpt(word)} has no list of words). {advice}")
         table[_plain(word)] += filter(None, map(_plain, others))
     if not any(table.values()):
         raise InputError(f"{path}: holds no neighbours. Give each word a list of them.")
@@ -94,7 +94,7 @@ def _neighbour_table(path: Path) -> Source:
 
 
 def _synonym_file(path: Path) -> Source:
-    """A line is a word and then its substitutes."""
+    """The source from a file in which each line is a word and then its substitutes."""
     table: dict[str, list[str]] = defaultdict(list)
     for number, line in numbered_lines(path):
         if (line := line.replace("\xa0", " ").strip()).startswith("#"):
@@ -113,7 +113,7 @@ def _synonym_file(path: Path) -> Source:
 
 
 def _hownet(path: Path) -> Source:
-    """Words substitute for each other if they have a sense with the same part of speech and sememes."""
+    """The source from HowNet records: words that have a sense with the same part of speech and sememes."""
     senses: dict[str, dict[tuple[str, frozenset[str]], None]] = defaultdict(dict)
     members: dict[tuple[str, frozenset[str]], dict[str, None]] = defaultdict(dict)
     word, part = "", None
@@ -142,14 +142,16 @@ def _hownet(path: Path) -> Source:
 
 
 def _vectors(path: Path) -> Source:
-    """GloVe's or word2vec's text format."""
+    """The source from word vectors in GloVe's or word2vec's text format: each word's nearest."""
     import numpy as np
 
     vectors: dict[str, np.ndarray] = {}
     width = 0
     with path.open(encoding="utf-8-sig", errors="replace") as lines:
         for number, line in enumerate(lines, 1):
-            word, *cells = line.split() or [""]
+            if not line.strip():
+                continue
+            word, *cells = line.split()
             word = _plain(word)
             if not word.isalpha() or word in vectors:  # also word2vec's first line, which gives the size
                 continue

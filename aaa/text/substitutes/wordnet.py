@@ -35,7 +35,7 @@ def synonyms(word: str, pos: str | None) -> list[str]:
 
 
 def common_synonyms(word: str, pos: str | None) -> list[str]:
-    """Those of a sense that is rare for neither word: not "quick" for "warm", or "heavy" for "great"."""
+    """Synonyms in a sense that is rare for neither word: not "quick" for "warm", or "heavy" for "great"."""
     common = _cells(word)[4].split(";")
     return [other for other in synonyms(word, pos) if pos is None or f"{pos}:{other}" in common]
 
