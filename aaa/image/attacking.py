@@ -90,9 +90,7 @@ def attack_images(
                 row=lambda row, goal: Row(row, images.pixels[row], images.labels[row], goal),
                 attack_rows=job.attack_rows,
             )
-            records = explained(
-                live.attack(folder, work, progress), getattr(found, "ending", ""), lambda _: ENOUGH_QUERIES
-            )
+            records = explained(live.attack(folder, work, progress), found.ending, lambda _: ENOUGH_QUERIES)
         successes: list[Success] = []
         results = ImageAttackResults(
             **gathered(_set_aside(records, images, successes), Tally(), folder),

@@ -183,7 +183,7 @@ class Run:
         faults: Sequence[str],
         started: float,
     ) -> AttackResults:
-        records = explained(records, getattr(job.attack, "ending", ""), enough_queries)
+        records = explained(records, job.attack.ending, enough_queries)
         return AttackResults(
             attack=job.name,
             summary=job.attack.summary,

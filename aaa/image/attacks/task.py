@@ -50,6 +50,8 @@ class ImageAttack:
     budget: int = 3_000
     # No value may change by more than the parameter `epsilon`. That is checked outside the attack.
     bounded: bool = False
+    # Why its search ends when it has neither succeeded nor used up the budget.
+    ending: str = ""
 
     @property
     def defaults(self) -> dict[str, Any]:

@@ -51,6 +51,7 @@ Blind = Callable[[str, Random, Callable[[str], bool]], str]
 BLIND_TRIES = 120
 
 _ENGLISH = ("en",)
+_WORD_BY_WORD = "it had tried each word that it ranked, or changed as many as it may"
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,8 @@ class TextAttack:
     models: tuple[str, ...] = ()
     # How it learns from training rows, if it does.
     learning: Learning | None = None
+    # Why its search ends when it has neither succeeded nor used up the budget.
+    ending: str = ""
 
     @property
     def counts_words(self) -> bool:
@@ -101,11 +104,19 @@ def _retrying(blind: Blind, summary: str) -> TextAttack:
                 return text
         return None
 
-    return TextAttack(search, summary, needs="labels", blind=blind, level="character", languages=_ENGLISH)
+    return TextAttack(
+        search,
+        summary,
+        needs="labels",
+        blind=blind,
+        level="character",
+        languages=_ENGLISH,
+        ending=f"all {BLIND_TRIES} of its random tries had failed",
+    )
 
 
 def _typos(search: Callable[[Task], Search], summary: str) -> TextAttack:
-    return TextAttack(search, summary, level="character")
+    return TextAttack(search, summary, level="character", ending=_WORD_BY_WORD)
 
 
 def _sentences(search: Callable[[Task], Search], summary: str, *models: str, **more: Any) -> TextAttack:
@@ -127,6 +138,7 @@ ATTACKS = {
         "typos and near words (an approximation of TextBugger)",
         substitutes="counter-fitted",
         level="char+word",
+        ending=_WORD_BY_WORD,
     ),
     "textbugger-whitebox": TextAttack(
         textbugger_whitebox,
@@ -135,28 +147,45 @@ ATTACKS = {
         "counter-fitted",
         level="char+word",
         models=(GRADIENT,),
+        ending=_WORD_BY_WORD,
     ),
-    "pwws": TextAttack(pwws, "each word's most harmful synonym, in order of effect", substitutes="wordnet"),
-    "frugal": TextAttack(frugal, "synonyms, with few queries and few changes", substitutes="wordnet"),
+    "pwws": TextAttack(
+        pwws,
+        "each word's most harmful synonym, in order of effect",
+        substitutes="wordnet",
+        ending="it had made every swap that helped, or as many as it may",
+    ),
+    "frugal": TextAttack(
+        frugal,
+        "synonyms, with few queries and few changes",
+        substitutes="wordnet",
+        ending="it had tried every swap on its shortlist",
+    ),
     "textfooler": TextAttack(
         textfooler,
         "near words that keep the sentence similar (an approximation of TextFooler)",
         substitutes="counter-fitted",
         helpers=(SIMILARITY,),
+        ending=_WORD_BY_WORD,
     ),
     "genetic": TextAttack(
         genetic,
         "near words, bred (an approximation of Alzantot et al.'s attack)",
         substitutes="counter-fitted",
+        ending="its last generation had failed",
     ),
     "sememe-pso": TextAttack(
-        sememe_pso, "synonyms, by a particle swarm (an approximation of SememePSO)", substitutes="wordnet"
+        sememe_pso,
+        "synonyms, by a particle swarm (an approximation of SememePSO)",
+        substitutes="wordnet",
+        ending="the swarm's last round had failed",
     ),
     "hard-label": TextAttack(
         hard_label,
         "many synonyms, then as few as will do (an approximation of Maheshwary et al.'s attack)",
         "labels",
         "wordnet",
+        ending="none of its random starts had led to a success with few enough changes",
     ),
     "checklist": TextAttack(
         checklist,
@@ -164,18 +193,21 @@ ATTACKS = {
         "labels",
         languages=_ENGLISH,
         models=(PARSER,),
+        ending="it had tried each name, place, number and contraction that it may change",
     ),
     "bert-attack": TextAttack(
         bert_attack,
         "a language model's words for each word (an approximation of BERT-ATTACK)",
         helpers=CHECKS,
         models=(MASKED,),
+        ending=_WORD_BY_WORD,
     ),
     "bae": TextAttack(
         bae,
         "a language model's words for a gap, replacing or inserting (an approximation of BAE)",
         helpers=CHECKS,
         models=(MASKED,),
+        ending=_WORD_BY_WORD,
     ),
     "hotflip": TextAttack(
         hotflip,
@@ -183,6 +215,7 @@ ATTACKS = {
         "gradients",
         "wordnet",
         models=(SWAPS, GRADIENT),
+        ending="its beam had gone as deep as it may",
     ),
     "fd": TextAttack(
         fd,
@@ -190,6 +223,7 @@ ATTACKS = {
         "gradients",
         "wordnet",
         models=(SWAPS,),
+        ending="it had made its last pass over the words",
     ),
     "uat": TextAttack(
         uat,
@@ -201,6 +235,7 @@ ATTACKS = {
         learning=Learning(
             learn_triggers, 200, "a label -> the trigger that goes before its rows", by_label=True
         ),
+        ending="it had tried every trigger for the row's label",
     ),
     "sea": _sentences(
         sea,
@@ -215,17 +250,20 @@ ATTACKS = {
             "words -> what replaces them. NOUN, VERB and so on match any such word",
             fault=fault,
         ),
+        ending="it had tried every rule that fits",
     ),
     "scpn": _sentences(
         scpn,
         "other syntax (an approximation of SCPN: rules on a parse, not its trained networks)",
         PARSER,
         PARAPHRASES,
+        ending="it had tried every rewrite that it chose",
     ),
     "gan": _sentences(
         gan,
         "nearby points of a latent space (an approximation of Zhao et al.'s attack: "
         "an autoencoder, and no GAN)",
         LATENT,
+        ending="it had searched out to its widest radius",
     ),
 }
