@@ -39,19 +39,19 @@ class Outputs:
     def check(self, folder: Path, inputs: Iterable[Any] = ()) -> None:
         """Refuse a folder in which writing would destroy an input, or anything but such results."""
         given = [Path(each).resolve() for each in inputs if is_path(each)]
-        for place in (folder, folder / EARLIER):
+        for each in (folder, folder / EARLIER):
             for name in self.names:
-                if any(path.is_relative_to((place / name).resolve()) for path in given):
+                if any(path.is_relative_to((each / name).resolve()) for path in given):
                     raise InputError(
-                        f"{place / name}: would be overwritten. Choose another folder with --out."
+                        f"{each / name}: would be overwritten. Choose another folder with --out."
                     )
-            if (path := place / self.lines).is_file():
+            if (path := each / self.lines).is_file():
                 with path.open("rb") as file:
                     if not re.match(self.start, file.read(50)):
                         raise in_the_way(path)
-            check_results(place, self.format)
+            check_results(each, self.format)
             if self.check_others:
-                self.check_others(place)
+                self.check_others(each)
 
     def set_aside(self, folder: Path) -> None:
         """Move a whole set of results to EARLIER. If one is there already, these are of an unfinished run."""

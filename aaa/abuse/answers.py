@@ -152,7 +152,7 @@ def _is_row_number(cells: list[str]) -> bool:
 
 
 def _check_order(table: Table, numbers: list[str]) -> None:
-    """Without posts, only their order ties predictions to rows."""
+    """Refuse a table whose rows may have moved. Without posts, only the order ties them to the file."""
     for row, (before, after) in enumerate(pairwise(map(float, numbers)), 1):
         if after < before:
             raise InputError(
@@ -162,7 +162,7 @@ def _check_order(table: Table, numbers: list[str]) -> None:
 
 
 def _refuse_confidence(table: Table, prediction: int, spare: list[int]) -> None:
-    """Beside a column of classes, a score is often the confidence in that class, whichever it is."""
+    """Refuse scores that are the confidence in the class beside them, whichever that is."""
     classes = [index for index in spare if 2 <= len(set(table.column(index))) <= _MAX_CLASSES]
     if classes and prediction in table.named(_SCORE_NAMES):
         raise _ambiguous(table, sorted([prediction, *classes]))
@@ -201,7 +201,7 @@ def _numbers(table: Table, column: int, what: str) -> Floats:
 
 
 def _refuse_two_probabilities(table: Table, values: Floats, following: int) -> None:
-    """predict_proba puts the non-abusive class first, so taking the first column would invert the model."""
+    """Refuse both of predict_proba's columns, since taking the first would invert the model."""
     others = [[to_number(cell) for cell in table.column(i)[:_SAMPLE]] for i in range(following, table.width)]
     total = values[:_SAMPLE].copy()
     for offset, numbers in enumerate(others):

@@ -54,7 +54,7 @@ def attack_sets(
     language: Language = ENGLISH,
     surrogate: Surrogate | None = None,
 ) -> list[ChallengeSet]:
-    """A surrogate is trained on `train` only if none is given and an attack needs one."""
+    """A set for each attack. A surrogate is trained on `train` if one is needed and none is given."""
     strong = {cue.word for cue in cues.abusive if cue.dropped_because}
 
     @lru_cache(maxsize=1 << 16)

@@ -36,7 +36,7 @@ class Challenges:
 
     @property
     def attacks(self) -> dict[str, ChallengeSet]:
-        """In the same order whether they came from gen or from a folder's listing."""
+        """The attacks, in one order whether they came from gen or from a folder's listing."""
         found = [name.removeprefix(ATTACK_PREFIX) for name in self.sets if name.startswith(ATTACK_PREFIX)]
         return {name: self.sets[ATTACK_PREFIX + name] for name in (*ATTACKS, *sorted(found)) if name in found}
 

@@ -20,7 +20,7 @@ from aaa.models.outputs import PROBABILITIES, SIGNS, Flags, Floats, decide
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading:
+class AnswerOptions:
     """How to read the answers."""
 
     threshold: float = 0.5
@@ -30,6 +30,9 @@ class Reading:
     def __post_init__(self) -> None:
         if not 0 < self.threshold <= 1:
             raise InputError(f"--threshold is {self.threshold:g}. Give a probability above 0, and at most 1.")
+
+
+Reading = AnswerOptions  # its released name
 
 
 @dataclass(frozen=True)
@@ -50,8 +53,8 @@ class Answered:
     checkup: Checkup = field(default_factory=Checkup)
 
 
-def collect(sources: Mapping[str, Any], challenges: Challenges | None, reading: Reading) -> Answered:
-    """`sources` has a path, a table or a list of predictions for each set."""
+def collect(sources: Mapping[str, Any], challenges: Challenges | None, reading: AnswerOptions) -> Answered:
+    """Read and check the answers. `sources` has a path, a table or a list of predictions for each set."""
     notes: list[str] = []
     # `answer` says with its predictions why a set has none.
     warnings: list[str] = list(getattr(sources, "failures", ()))
@@ -105,7 +108,7 @@ def _find_checkup(sources: Mapping[str, Any], values: Mapping[str, Floats], warn
 
 
 def _check_signs(answers: Answers, sightings: dict[bool, tuple[str, float]]) -> None:
-    """Beside 0 or a probability, -1 cannot mean harmless. It is what a script writes for a failure."""
+    """Refuse -1 beside 0 or a probability: there it is what a script writes for a failure."""
     others = np.flatnonzero(answers.values != 1)
     if len(others):
         value = float(answers.values[others[0]])
@@ -141,11 +144,11 @@ def answer_files(folder: Path) -> dict[str, Path]:
 def _read_each(
     sources: Mapping[str, Any],
     challenges: Challenges | None,
-    reading: Reading,
+    reading: AnswerOptions,
     notes: list[str],
     warnings: list[str],
 ) -> Iterator[tuple[str, Answers]]:
-    """One file at a time, so that large ones need not be in memory together."""
+    """Read the files one at a time, so that large ones need not be in memory together."""
     skipped = []
     for name, source in sources.items():
         if not sets.is_set(name):

@@ -11,7 +11,7 @@ import numpy as np
 from aaa._keywords import keywords
 from aaa.abuse import scoring, sets, summary
 from aaa.abuse.challenges import Challenges
-from aaa.abuse.collect import Reading, collect
+from aaa.abuse.collect import AnswerOptions, collect
 from aaa.abuse.evaluation import ChallengeSource, answer_sources, find_challenges, score
 from aaa.abuse.operating import at_fpr, check_fpr, check_share, resample
 from aaa.abuse.results import Results, shortcuts_cell
@@ -129,7 +129,7 @@ class Comparison:
 
     @staticmethod
     def _by_model(messages: Mapping[str, Sequence[str]]) -> list[str]:
-        """What holds for every model is said once."""
+        """Put each model's name before its messages, and give those that all share once."""
         common = [
             text for text in next(iter(messages.values())) if all(text in own for own in messages.values())
         ]
@@ -160,7 +160,7 @@ def compare(
     if out is not None:
         remove_results(Path(out), FORMAT)
     named = _named(models)
-    reading = Reading(threshold=threshold, prediction_column=prediction_column, encoding=encoding)
+    reading = AnswerOptions(threshold=threshold, prediction_column=prediction_column, encoding=encoding)
     check_fpr(fpr, threshold)
     check_share("--prevalence", prevalence)
     asked, owner = find_challenges(None, challenges), "the given manifest"
@@ -255,7 +255,7 @@ def _aaa_gaps(first: Results, second: Results) -> _Gaps:
 
 
 def _separation_gaps(first: Results, second: Results) -> _Gaps:
-    """Models of equal separation can differ on every row, so swapping answers would be no test of it."""
+    """Test separations by bootstrap. Equal ones can differ on every row, so swapping is no test."""
     caught, flagged, other_caught, other_flagged = resample(clean_rates, first.answered, second.answered)
     spread = (caught - flagged) - (other_caught - other_flagged)
     gaps = {CLEAN: _gap(first.separation.clean, second.separation.clean, spread)}

@@ -67,7 +67,7 @@ def describe(train: Labelled, test: Labelled) -> tuple[list[str], list[str]]:
 
 
 def post_key(post: str) -> str:
-    """Posts that differ only in case or spacing count as the same."""
+    """A key that is the same for posts that differ only in case or spacing."""
     return " ".join(post.lower().split())
 
 

@@ -17,7 +17,7 @@ TRAIN_POSTS, TEST_POSTS = 1_600, 400
 
 @holding("folder")
 def run_demo(folder: Path) -> Results:
-    """Everything that it writes in the folder has a name that starts with "demo_"."""
+    """Run both steps on the sample. All that it writes has a name that starts with "demo_"."""
     posts, labels = sample(TRAIN_POSTS + TEST_POSTS)
     parts = {"demo_train.tsv": slice(TRAIN_POSTS), "demo_test.tsv": slice(TRAIN_POSTS, None)}
     replace_files(folder, {name: tsv_lines(posts[part], labels[part]) for name, part in parts.items()})

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from aaa._keywords import keywords
 from aaa.abuse import cautions, manifest, scoring, sets
 from aaa.abuse.challenges import Challenges
-from aaa.abuse.collect import Answered, Reading, answer_files, collect
+from aaa.abuse.collect import Answered, AnswerOptions, answer_files, collect
 from aaa.abuse.extra_scores import Quality, load_quality, score_attack, score_hatecheck
 from aaa.abuse.operating import at_fpr, check_fpr, check_share, describe_threshold, resample
 from aaa.abuse.results import FORMAT, Results
@@ -56,7 +56,7 @@ def evaluate(
         remove_results(Path(out), FORMAT)
     if helpers and not metrics:
         raise InputError("--helper names the model of a --metric. Give one too, or leave it out.")
-    reading = Reading(threshold=threshold, prediction_column=prediction_column, encoding=encoding)
+    reading = AnswerOptions(threshold=threshold, prediction_column=prediction_column, encoding=encoding)
     check_fpr(fpr, threshold)
     check_share("--prevalence", prevalence)
     asked = find_challenges(answers, challenges)

@@ -78,14 +78,14 @@ def generate(
         test_size=test_size,
         seed=seed,
     )
-    tongue = choose_language(language, training.posts)
-    attacks = build.choose_attacks(attacks, tongue)
+    post_language = choose_language(language, training.posts)
+    attacks = build.choose_attacks(attacks, post_language)
     techniques = find_techniques() if attacks else {}
     whole = len(testing.posts)
     if sample is not None:
         testing = sampled(testing, sample, seed)
     facts, cautions = describe(training, testing)
-    warnings += [*cautions, *english_parts(tongue, templates, lexicon)]
+    warnings += [*cautions, *english_parts(post_language, templates, lexicon)]
 
     if test_size is not None:
         rest = "training_part" if out is None else Path(out) / TRAINING_PART
@@ -94,15 +94,17 @@ def generate(
             f"will look better than it is. Train it on the rest only, which is in {rest}."
         )
 
-    cues = words.apply(rank_words(map(tongue.spaced, training.posts), training.labels))
+    cues = words.apply(rank_words(map(post_language.spaced, training.posts), training.labels))
     warnings += check_lists(cues, training.source, word_filter)
     if published and (templates is None or lexicon is None):
         warnings.append(
             "Scores are comparable with published ones only with Adversifier's own --templates and --lexicon."
         )
     built = build.core_sets(testing, sentences, cues, seed)
-    surrogate = Surrogate(training, seed, tongue) if attacks else None
-    attacked = build.attack_sets(attacks, training, testing, words.lexicon, cues, seed, tongue, surrogate)
+    surrogate = Surrogate(training, seed, post_language) if attacks else None
+    attacked = build.attack_sets(
+        attacks, training, testing, words.lexicon, cues, seed, post_language, surrogate
+    )
     for attack, rows in zip(attacks, attacked, strict=True):
         built[rows.name] = rows
         same = sum(map(str.__eq__, rows.texts, testing.posts))
@@ -125,8 +127,8 @@ def generate(
         "test_size": test_size,
         "layout": asdict(reading) | {"abusive_label": reading.abusive},
     }
-    if tongue.code != DEFAULT:
-        settings["language"] = tongue.code
+    if post_language.code != DEFAULT:
+        settings["language"] = post_language.code
     if len(testing.posts) < whole:
         settings["sample"] = len(testing.posts)
     challenges = Challenges(

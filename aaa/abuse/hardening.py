@@ -82,13 +82,13 @@ def harden(
     if not data.posts:
         raise InputError(f"{training.source}: every training post is also a test post. Give separate sets.")
     check_both_classes(data)
-    tongue = choose_language(language, data.posts)
-    warnings += english_parts(tongue, templates, lexicon)
-    cues = words.apply(rank_words(map(tongue.spaced, data.posts), data.labels))
+    post_language = choose_language(language, data.posts)
+    warnings += english_parts(post_language, templates, lexicon)
+    cues = words.apply(rank_words(map(post_language.spaced, data.posts), data.labels))
     warnings += check_lists(cues, data.source, word_filter)
     built = list(build.core_sets(data, sentences, cues, seed).values())
     built += build.attack_sets(
-        build.choose_attacks(attacks, tongue), data, data, words.lexicon, cues, seed, tongue
+        build.choose_attacks(attacks, post_language), data, data, words.lexicon, cues, seed, post_language
     )
     # A post that is all mentions becomes ".", which teaches nothing and belongs to both classes.
     rows = [

@@ -93,7 +93,7 @@ def _check_counts(rows: ChallengeSet, answers: Answers, test: ChallengeSet) -> N
 
 
 def _check_repeats(rows: ChallengeSet, answers: Answers, untraced: Sequence[int]) -> None:
-    """Test sets do hold a post twice, but then each of its rows has a source."""
+    """Refuse repeated rows, unless the test set repeats their post as often."""
     traced = set(range(len(rows.texts))).difference(untraced) if untraced else ()
     first = {rows.texts[row]: row for row in traced}
     for row in untraced:

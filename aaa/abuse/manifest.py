@@ -146,6 +146,6 @@ def _restore(name: str, stored: dict[str, Any]) -> ChallengeSet:
 
 
 def _origins_sha256(rows: ChallengeSet) -> str:
-    """Every score of the evasions and the controls rests on what the manifest says that their rows are."""
+    """A hash of what the manifest says that the rows are, since their scores rest on that."""
     origins = [list(rows.sources), list(rows.partners), dict(rows.groups)]
     return hashlib.sha256(json.dumps(origins, sort_keys=True).encode()).hexdigest()

@@ -103,7 +103,7 @@ def _choice(measure: Measure, answered: Answered, clusters: Ints | None) -> Choi
 
 
 def _harmless_scores(answered: Answered) -> Floats:
-    """From the highest down."""
+    """The clean harmless posts' scores, from the highest down."""
     abusive = answered.challenges.sets[sets.ORIGINAL].abusive
     return np.sort(answered.values[sets.ORIGINAL][~abusive])[::-1]
 
@@ -114,6 +114,6 @@ def _allowed(fpr: float, posts: int) -> int:
 
 
 def _above(answered: Answered, cut: float) -> Answered:
-    """Only the order of the scores matters here, so rescaling them changes no decision."""
+    """A threshold just above this score, so that rescaling the scores changes no decision."""
     decisions = {name: values > cut for name, values in answered.values.items()}
     return replace(answered, decisions=decisions, threshold=nextafter(cut, inf))

@@ -10,7 +10,7 @@ from aaa.abuse import sets
 from aaa.abuse.answering import answer
 from aaa.abuse.asking import Progress
 from aaa.abuse.challenges import Challenges
-from aaa.abuse.collect import Reading
+from aaa.abuse.collect import AnswerOptions
 from aaa.abuse.evaluation import evaluate
 from aaa.abuse.generation import generate
 from aaa.abuse.operating import check_fpr, check_share
@@ -52,7 +52,7 @@ def run(
     # A mistake must show before the answers are paid for.
     if model is None:
         raise InputError("There is no model to test. Give one as `model`.")
-    Reading(threshold=threshold)
+    AnswerOptions(threshold=threshold)
     check_fpr(fpr, threshold)
     check_share("--prevalence", prevalence)
     asking = {each.name: options.pop(each.name) for each in fields(ModelOptions) if each.name in options}

@@ -79,7 +79,7 @@ class Command(click.Command):
 
 @contextmanager
 def _signals_as_ctrl_c() -> Iterator[None]:
-    """A scheduler's SIGTERM or a closed terminal must not leave a model's process or container running."""
+    """Treat SIGTERM and a closed terminal as Ctrl-C, so that no model's process is left running."""
     known = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
     main = threading.current_thread() is threading.main_thread()
     # nohup has set its own, which stands.

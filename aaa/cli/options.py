@@ -45,11 +45,10 @@ def dataset_name() -> Callable[[F], F]:
 def reading(*, quoting: bool = True) -> Callable[[F], F]:
     """How to open a table."""
     quotes = "Whether quotes wrap cells or are part of the text."
-    return several(
-        option("--encoding", "The files' encoding.", default="utf-8"),
-        *[option("--quoting", quotes, type=click.Choice(QUOTING), default="auto")] * quoting,
-        option("--sheet", "The sheet of an xlsx workbook."),
-    )
+    options = [option("--encoding", "The files' encoding.", default="utf-8")]
+    if quoting:
+        options.append(option("--quoting", quotes, type=click.Choice(QUOTING), default="auto"))
+    return several(*options, option("--sheet", "The sheet of an xlsx workbook."))
 
 
 def column(name: str, holds: str) -> Callable[[F], F]:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from aaa.report.visible import one_line
+
 
 @contextmanager
 def bars() -> Iterator[Callable[[str, int, int], None]]:
@@ -25,7 +27,7 @@ def bars() -> Iterator[Callable[[str, int, int], None]]:
     def update(step: str, done: int, total: int) -> None:
         if step not in tasks:
             display.start()
-            tasks[step] = display.add_task(step, total=total, completed=done)
+            tasks[step] = display.add_task(one_line(step), total=total, completed=done)
         display.update(tasks[step], completed=done, total=total)
 
     try:

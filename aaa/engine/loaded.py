@@ -21,7 +21,7 @@ class Loaded:
 
     @contextmanager
     def use(self, run: str, load: Callable[[], AbstractContextManager[T]]) -> Iterator[T]:
-        """A long-lived worker must not answer one run with a model that it loaded for an earlier one."""
+        """The model for this run, loaded once. A long-lived worker drops an earlier run's."""
         with self._lock:
             if run != self._run:
                 self._close()

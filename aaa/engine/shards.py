@@ -34,7 +34,7 @@ class ShardStore:
         replace_files(self.folder, {self._name(shard): [json.dumps(records, allow_nan=False)]})
 
     def load(self, shard: range) -> list[Record]:
-        """Nothing, if the shard is missing or damaged: it is then simply run again."""
+        """The shard's records, or none if it is missing or damaged, so that it is run again."""
         try:
             records = parse_json((self.folder / self._name(shard)).read_bytes())
         except (FileNotFoundError, ValueError):

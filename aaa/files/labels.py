@@ -21,14 +21,14 @@ def label_key(label: object) -> str:
 
 
 def to_binary(
-    cells: Sequence[str], place: Callable[[int], str], *, abusive: Sequence[str], threshold: float | None
+    cells: Sequence[str], locate: Callable[[int], str], *, abusive: Sequence[str], threshold: float | None
 ) -> tuple[list[int], Counter[str]]:
     """The labels, and how often each distinct value occurs. `abusive` holds label keys."""
     keys = {cell: label_key(cell) for cell in dict.fromkeys(cells)}
     counts = Counter(map(keys.__getitem__, cells))
 
     def refuse(cell: str, problem: str) -> InputError:
-        return InputError(f"{place(cells.index(cell))}: {problem}")
+        return InputError(f"{locate(cells.index(cell))}: {problem}")
 
     meaning = {}
     for cell, key in keys.items():

@@ -53,7 +53,7 @@ class ImageLayout:
 
 
 def check_size(source: object, count: int, shape: tuple[int, ...]) -> None:
-    """`shape` starts with the height and the width."""
+    """Refuse too many images, or too large. `shape` starts with the height and the width."""
     if prod(shape[:2]) > MAX_PIXELS:
         raise InputError(
             f"{source}: is {shape[0]:,}x{shape[1]:,}, and the limit is {MAX_PIXELS:,} pixels. "

@@ -129,7 +129,7 @@ def _file(row: int, method: str, severity: int) -> str:
 
 
 def _is_as_written(made: ImageChallenges) -> bool:
-    """Each file's name repeats what its item says, and every version has its clean image's label."""
+    """Whether each file's name fits its item, and every version has its clean image's label."""
     labels = {item.row: item.label for item in made.items if item.mutation == CLEAN}
     return (
         isinstance(made.notes, list)
@@ -166,7 +166,7 @@ def _versions(
 
 
 def _index(items: Sequence[Item]) -> Iterator[str]:
-    """Labels stay in the manifest, where neither the model nor a spreadsheet meets them."""
+    """The lines of index.tsv. It has no labels, so neither the model nor a spreadsheet meets them."""
     yield "file\trow\tmutation\tseverity\n"
     yield from (f"{item.file}\t{item.row}\t{item.mutation}\t{item.severity}\n" for item in items)
 

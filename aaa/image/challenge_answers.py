@@ -39,21 +39,24 @@ def read_answers(
     """The answer for each item, and a sentence on how they were read."""
     table = _open(data, layout)
     files = path_column(table, layout.path_column)
-    places = _match(table, files, items)
+    row_of = _match(table, files, items)
     indexes = _prediction_columns(
-        table, files, column, [items[index] for index in sorted(places, key=places.__getitem__)]
+        table, files, column, [items[index] for index in sorted(row_of, key=row_of.__getitem__)]
     )
     columns, rows = [table.column(index) for index in indexes], list[Any]()
-    for place in map(places.__getitem__, range(len(items))):
-        cells = [each[place].strip() for each in columns]
+    for at in map(row_of.__getitem__, range(len(items))):
+        cells = [each[at].strip() for each in columns]
         numbers = list(map(to_number, cells))
         if any(cell.lower() in NO_LABEL for cell in cells) or (len(cells) > 1 and None in numbers):
             raise InputError(
-                f"{table.place(place)}: the prediction is {some(map(excerpt, cells))}. "
+                f"{table.place(at)}: the prediction is {some(map(excerpt, cells))}. "
                 "Give every image a label, or a score for each class. "
                 "If there are other columns, choose one with --prediction-column."
             )
-        rows.append(numbers if len(cells) > 1 else cells[0] if numbers[0] is None else numbers[0])
+        if len(cells) > 1:
+            rows.append(numbers)
+        else:
+            rows.append(cells[0] if numbers[0] is None else numbers[0])
     # The answers are read as a live model's would be.
     labels = tuple(dict.fromkeys(item.label for item in items))
     if all(map(str.isdecimal, labels)):  # the model may know classes that these images do not show
@@ -95,26 +98,26 @@ def _open(data: Any, layout: ImageLayout) -> Table:
 def _match(table: Table, column: int, items: Sequence[Item]) -> dict[int, int]:
     """Each item's row in the table."""
     known = {item.file.rpartition("/")[2]: index for index, item in enumerate(items)}
-    places: dict[int, int] = {}
-    for place, cell in enumerate(table.column(column)):
+    row_of: dict[int, int] = {}
+    for at, cell in enumerate(table.column(column)):
         index = known.get(re.split(r"[/\\]", cell.strip())[-1])
-        if index is None or index in places:
+        if index is None or index in row_of:
             problem = "is not among this challenge's files" if index is None else "has been answered above"
             raise InputError(
-                f"{table.place(place)}: {excerpt(cell)} {problem}. "
+                f"{table.place(at)}: {excerpt(cell)} {problem}. "
                 "Answer each file of the index once, and remove any other rows, such as units or totals."
             )
-        places[index] = place
-    if missing := [item.file for index, item in enumerate(items) if index not in places]:
+        row_of[index] = at
+    if missing := [item.file for index, item in enumerate(items) if index not in row_of]:
         raise InputError(
             f"{table.source}: has no line for {counted(len(missing), 'image')}: {some(missing, 3)}. "
             "Answer them all."
         )
-    return places
+    return row_of
 
 
 def _prediction_columns(table: Table, files: int, wanted: Column | None, items: Sequence[Item]) -> list[int]:
-    """`items` are in the table's order."""
+    """The columns that hold the predictions. `items` are in the table's order."""
     if wanted is not None:
         return [table.find(wanted, "--prediction-column")]
     if len(named := table.named(_PREDICTION_NAMES)) == 1:

@@ -53,42 +53,42 @@ def everything(*, gradients: bool) -> list[Entry]:
     return read_config(list(_METHODS if gradients else MUTATIONS))
 
 
-def _entry(place: str, item: Any) -> Entry:
+def _entry(location: str, item: Any) -> Entry:
     if isinstance(item, str):
-        return Entry(_method(place, item), {AUTO: [True]})
+        return Entry(_method(location, item), {AUTO: [True]})
     if (
         not isinstance(item, Mapping)
         or set(item) != {"method", "params"}
         or not isinstance(item["params"], Mapping)
     ):
-        raise InputError(f"{place}: must have a `method`, a dict of `params`, and nothing else.")
-    method, params = _method(place, item["method"]), {}
+        raise InputError(f"{location}: must have a `method`, a dict of `params`, and nothing else.")
+    method, params = _method(location, item["method"]), {}
     known = _METHODS[method]
     for name, given in item["params"].items():
         if name not in (*known, AUTO):
             raise InputError(
-                f"{place}: {method} has no parameter {excerpt(str(name))}, only {some([*known, AUTO])}."
+                f"{location}: {method} has no parameter {excerpt(str(name))}, only {some([*known, AUTO])}."
             )
         if not isinstance(given, list | tuple | np.ndarray) or not len(given):
-            raise InputError(f"{place}: {name} must be a list of values to choose from.")
+            raise InputError(f"{location}: {name} must be a list of values to choose from.")
         params[name] = json.loads(
             json.dumps(list(given), default=lambda each: getattr(each, "tolist", each.__str__)())
         )
         wanted, holds = _rule(method, name)
         for value in params[name]:
             if not holds(value) and not (value is None and known.get(name, ...) is None):
-                raise InputError(f"{place}: {method}'s {name} has {excerpt(str(value))}. Give {wanted}.")
+                raise InputError(f"{location}: {method}'s {name} has {excerpt(str(value))}. Give {wanted}.")
     missing = [name for name, default in known.items() if default is ... and name not in params]
     if missing and not all(params.get(AUTO, [False])):
-        raise InputError(f"{place}: {method} needs {' and '.join(missing)}, or else {AUTO}.")
+        raise InputError(f"{location}: {method} needs {' and '.join(missing)}, or else {AUTO}.")
     return Entry(method, params)
 
 
-def _method(place: str, name: object) -> str:
+def _method(location: str, name: object) -> str:
     try:
         return find_method(name, _METHODS)
     except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+        raise InputError(f"{location}: {error}") from None
 
 
 def _numbers(wanted: str, shape: tuple[int, ...], low: float, high: float, *, whole: bool = False) -> Rule:
@@ -113,7 +113,9 @@ def _rule(method: str, name: str) -> Rule:
         case "pattern":
             return _one_of("light", "dark")
         case "mode" | "direction":
-            return _one_of("horizontal", "vertical", *["circle"] * (method == "GradientLuminance"))
+            if method == "GradientLuminance":
+                return _one_of("horizontal", "vertical", "circle")
+            return _one_of("horizontal", "vertical")
         case "norm_level":
             return "1, 2 or 'inf'", lambda value: str(value) in NORMS
         case "ksize" | "kernel_num" | "nb_iter":

@@ -131,7 +131,7 @@ def read_images(data: Any, layout: ImageLayout, *, role: str = "data", labelled:
 
 
 def _is_pair(data: Any) -> bool:
-    """A list of two could also be two images, but those have as many axes as each other."""
+    """Whether this is (x, y) and not two images, which would have as many axes as each other."""
     if not isinstance(data, tuple | list) or len(data) != 2:
         return False
     return isinstance(data, tuple) or to_array("data", data[0]).ndim > to_array("data", data[1]).ndim
@@ -143,7 +143,9 @@ def _from_arrays(source: str, x: Any, y: Any, layout: ImageLayout, labelled: boo
         raise InputError(
             f"{source}: is {form.describe()}, and --channels converts only files. Convert the array."
         )
-    notes = [f"rounded the values to 8 bits, by up to {moved:.2f} of a level"] * (moved > _ON_GRID)
+    notes = []
+    if moved > _ON_GRID:
+        notes.append(f"rounded the values to 8 bits, by up to {moved:.2f} of a level")
     if layout.size not in (None, form.shape[:2]):
         check_size(source, len(pixels), (*layout.size, form.shape[2]))
         pixels, form = (
@@ -193,13 +195,14 @@ def _read_npz(path: Path, labelled: bool) -> tuple[Any, Any]:
     advice = "Write it with numpy.savez(path, x=images, y=labels)."
     with decoding(path, "is not an .npz file of plain arrays", advice), zipfile.ZipFile(path) as archive:
         names = [name.removesuffix(".npy") for name in archive.namelist()]
-        if missing := [key for key in ("x", "y")[: 1 + labelled] if key not in names]:
+        needed = ("x", "y") if labelled else ("x",)
+        if missing := [key for key in needed if key not in names]:
             raise InputError(f"{path}: has no array {missing[0]}, only {some(map(excerpt, names))}. {advice}")
         return _read_array(path, archive, "x"), _read_array(path, archive, "y") if labelled else None
 
 
 def _read_array(path: Path, archive: zipfile.ZipFile, key: str) -> Any:
-    """A small compressed file can hold a huge array, so its header is checked first."""
+    """Read an array once its header is checked, since a small file can hold a huge one."""
     npy = np.lib.format
     with archive.open(f"{key}.npy") as file:
         read_header = (

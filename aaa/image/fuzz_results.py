@@ -77,7 +77,7 @@ class FuzzResults:
 
     @cached_property
     def failing_share(self) -> Estimate | None:
-        """Of the seeds that were mutated. An untried seed says nothing."""
+        """The share of the mutated seeds that led to a failure."""
         return share(len(self.failing_seeds), self.seeds_tried)
 
     @cached_property
@@ -96,7 +96,7 @@ class FuzzResults:
 
     @cached_property
     def by_mutation(self) -> dict[str, dict[str, int]]:
-        """A mutant counts for its last step, since its parent was still classified correctly."""
+        """Counts by each mutant's last step, since its parent was still classified correctly."""
         runs = self.campaigns.values()
         made, failing, dropped = Counter[str](), defaultdict[str, list[int]](list), Counter[str]()
         for mutant, _, failed in (each for run in runs for each in run.tested):

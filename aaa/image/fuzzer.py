@@ -107,7 +107,7 @@ class Loop:
     def run(
         self, progress: Callable[[int, int], None] = lambda done, total: None, stale: float = inf
     ) -> Campaign:
-        """It also ends once `stale` mutants in a row have added no coverage."""
+        """Test mutants until the budget is spent, or `stale` in a row have added no coverage."""
         campaign, budget, barren = self._campaign, self._setup.budget, 0
         campaign.history.append((0, campaign.coverage.values))
         progress(0, budget)
@@ -201,7 +201,7 @@ class Loop:
             room = setup.limits.room(child)
             if not failed and (gain or not self._guided) and 2 * room >= setup.limits.levels:
                 self._families[draft.family].append(_Parent(child, room))
-            bonus = _FIRST_FAILURE * (failed and not self._failed[draft.family])
+            bonus = _FIRST_FAILURE if failed and not self._failed[draft.family] else 0
             self._failed[draft.family] |= failed
             self._family_worth[draft.family] += _LEARNING * (reward - self._family_worth[draft.family])
             self._arm_worth[draft.arm] += _LEARNING * (reward + bonus - self._arm_worth[draft.arm])

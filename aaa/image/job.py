@@ -81,7 +81,7 @@ class Job:
             raise InputError(f"--time-limit is {self.time_limit:g}. Give seconds, above 0.")
 
     def run(self, model: Classifier, rows: Sequence[Row]) -> list[Outcome]:
-        """An outcome's `best` is the bytes of an image."""
+        """Attack the rows. An outcome's `best` is the bytes of an image."""
         stuck: set[int] = set()
         # The engine hashes each image anyway, and 64 bits tell one row's images apart.
         cases = [
@@ -125,7 +125,7 @@ class Job:
         }
 
     def _search(self, row: Row, stuck: set[int], original: Verdict) -> Search:
-        """The attack works on arrays. The engine gets their bytes, which the attack cannot change later.
+        """Run the attack on arrays, and give the engine their bytes, which cannot change later.
 
         The row joins `stuck` if a gradient is zero throughout.
         """
@@ -176,7 +176,7 @@ def _within(freeze: Any, original: Pixels, levels: int, candidate: Any) -> Any:
 
 @contextmanager
 def _old_objects_spared() -> Iterator[None]:
-    """A full garbage collection walks through all of torch, which takes as long as thousands of queries."""
+    """Hide old objects from the garbage collector. Walking torch takes as long as 1,000s of queries."""
     if gc.get_freeze_count():  # the program manages this itself
         yield
         return

@@ -50,7 +50,7 @@ def open_listing(data: Any, layout: ImageLayout) -> Table | Grid:
 
 
 def header_row(grid: Grid, layout: ImageLayout) -> int | None:
-    """A header stands above the first row that names an image file: just above, unless its names tell.
+    """Find the header: by its names, or else just above the first row that names an image file.
 
     A row of units must not pass for the header.
     """
@@ -121,7 +121,7 @@ def list_table(data: Any, layout: ImageLayout, notes: list[str], *, labelled: bo
 
 
 def _find(cell: str, base: Path) -> Path | None:
-    """A path counts from the table's folder, or else from the current one."""
+    """The file that a cell names, from the table's folder or else from the current one."""
     plain = cell.strip().replace("\\", "/")
     # macOS saves an accent in a file's name as a character of its own.
     spellings = (cell, plain, unicodedata.normalize("NFC", plain), unicodedata.normalize("NFD", plain))
@@ -129,16 +129,16 @@ def _find(cell: str, base: Path) -> Path | None:
     return next((path for path in paths if exists(path) and path.is_file()), None)
 
 
-def _locate(cell: str, base: Path, place: str) -> Path:
+def _locate(cell: str, base: Path, location: str) -> Path:
     if path := _find(cell, base):
         return path
     raise InputError(
-        f"{place}: there is no file {excerpt(cell)} in {base.absolute()}. Correct or remove the row."
+        f"{location}: there is no file {excerpt(cell)} in {base.absolute()}. Correct or remove the row."
     )
 
 
 def _natural(path: Path) -> list[list[str | int]]:
-    """2.png comes before 10.png."""
+    """A sorting key that puts 2.png before 10.png."""
     return [
         [int(piece) if odd % 2 else piece for odd, piece in enumerate(re.split("([0-9]+)", part))]
         for part in path.parts

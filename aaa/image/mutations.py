@@ -53,7 +53,7 @@ class Mutation(NamedTuple):
 
     @property
     def defaults(self) -> Params:
-        """A parameter that must be given has an ellipsis."""
+        """A mutation's parameters and their defaults. One that must be given has an ellipsis."""
         found = list(signature(self.function).parameters.values())[2:]
         return {each.name: ... if each.default is each.empty else each.default for each in found}
 
@@ -144,7 +144,7 @@ MUTATIONS = {
 
 
 def find_method(name: object, known: Mapping[str, Any]) -> str:
-    """GaussianBlur may be spelt gaussian-blur."""
+    """The mutation's own name. GaussianBlur may be spelt gaussian-blur."""
     for method in known:
         if name_key(method) == name_key(str(name)):
             return method
@@ -159,6 +159,6 @@ def automatic(method: str, shape: tuple[int, ...], strength: float, rng: Generat
 
 
 def mutate(image: Pixels, method: str, params: Mapping[str, Any], seed: int = 0) -> Pixels:
-    """The same arguments always give the same image."""
+    """Apply a mutation. The same arguments always give the same image."""
     result = MUTATIONS[method].function(image, np.random.default_rng(seed), **params)
     return np.asarray(np.rint(result).clip(0, 255), np.uint8)

@@ -81,7 +81,7 @@ def resize(pixels: Pixels, size: tuple[int, int]) -> Pixels:
 
 
 def _is_grey(picture: Any) -> bool:
-    """GIF files, and PNG files that have been optimised, hold grey as a palette."""
+    """Whether the picture is grey. GIF and optimised PNG files hold grey as a palette."""
     if picture.mode != "P":
         return picture.mode in _GREY
     mode, entries = picture.palette.getdata()

@@ -53,7 +53,7 @@ def class_indexes(classes: Classes, names: Sequence[str], what: str, labels: Seq
 
 
 def reconcile(source: str, own: Classes, given: Classes) -> Classes:
-    """The model's own names stand, so --classes can never swap two of them. Mere numbers can be named."""
+    """The classes' names. --classes can name a model's numbers, but never swap its own names."""
     if len(set(own)) < len(own):
         raise InputError(f"{source}: two of its classes ({listed(own)}) are the same. Rename one.")
     if not own or not given or set(own) == set(given):

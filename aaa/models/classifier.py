@@ -61,7 +61,7 @@ class ImageModel:
             yield Classifier(name, backend, self)
 
     def _as_png(self, backend: Backend) -> Backend:
-        """Where a text model gets a text, this one gets a PNG file in base64."""
+        """Make a backend for texts take images, each as a PNG file in base64."""
 
         def predict(images: list[bytes]) -> Any:
             return backend.predict([b64encode(to_png(each)).decode() for each in self.form.unpack(images)])

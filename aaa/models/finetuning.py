@@ -92,7 +92,7 @@ def _load(recipe: Recipe) -> tuple[Any, Any]:
 
 
 def _dropping_hashtags(tokenizer: Any) -> Any:
-    """The rule goes into the tokenizer, so that the saved folder is the whole model."""
+    """Make the tokenizer drop hashtags, so that the saved folder is the whole model."""
     tokenizers, transformers = (require(each, "transformers") for each in ("tokenizers", "transformers"))
     backend, normalizers = tokenizer.backend_tokenizer, tokenizers.normalizers
     drop = normalizers.Replace(tokenizers.Regex(r"(?<!&)#\S+"), "")

@@ -43,8 +43,8 @@ def explained(source: str, *, loading: bool = False, advice: str = _TEXT_ADVICE)
     except BaseException as error:
         frames = traceback.extract_tb(error.__traceback__)
         own = [frame for frame in frames if not frame.filename.startswith(_LIBRARIES)]
-        place = f" at {own[-1].filename}, line {own[-1].lineno}" if own else ""
-        what = f"{type(error).__name__}{place}: {excerpt(str(error), 400)}"
+        location = f" at {own[-1].filename}, line {own[-1].lineno}" if own else ""
+        what = f"{type(error).__name__}{location}: {excerpt(str(error), 400)}"
         if loading:
             raise InputError(f"{source}: cannot be loaded. {what}. Check the spec and the model.") from error
         raise AaaError(f"{source}: raised {what}. {advice}") from error
@@ -80,7 +80,7 @@ class _Runner:
         self._thread.start()
 
     def abandon(self) -> None:
-        """Python code stops at its next line, so an abandoned loop neither spins nor prints on."""
+        """Stop the thread at its next line of Python, so that a loop neither spins nor prints on."""
         stop = ctypes.pythonapi.PyThreadState_SetAsyncExc
         stop(ctypes.c_ulong(self._thread.ident or 0), ctypes.py_object(SystemExit))
         self.jobs.put(None)

@@ -65,7 +65,7 @@ class Graph:
         for node in model.graph.node:
             if node.op_type != "Shape" and any(each in reached for each in node.input):
                 reached.update(dict.fromkeys(filter(None, node.output)))
-                idle.update(node.output[node.op_type not in _IDLE :])
+                idle.update(node.output if node.op_type in _IDLE else node.output[1:])
         patterns = self._options.layers
         names = chosen(list(reached)[1:], patterns) if patterns else [n for n in reached if n not in idle]
         present = {output.name for output in model.graph.output}
@@ -91,8 +91,8 @@ class Graph:
         shapes: list[tuple[str, tuple[int, ...]]] = [
             ("chw", (channels, height, width)),
             ("hwc", (height, width, channels)),
-            *((layout, (prod(self._form.shape),)) for layout in ("chw", "hwc")[:channels]),
-            *([("hwc", (height, width))] if channels == 1 else []),
+            ("chw", (prod(self._form.shape),)),
+            ("hwc", (height, width) if channels == 1 else (prod(self._form.shape),)),
         ]
         fitting = [
             (layout, shape)

@@ -119,7 +119,7 @@ class Network:
 
     @contextmanager
     def _evaluating(self) -> Iterator[None]:
-        """In training mode, dropout would answer at random and batch norm would learn from the attack."""
+        """Hold the module in evaluation mode, so that dropout and batch norm stand still."""
         training = [part for part in self._parts if part.training]
         for part in training:
             part.training = False

@@ -77,7 +77,7 @@ def _predictor(name: str, model: Any, options: ModelOptions) -> Backend:
 
 
 def in_process(name: str, model: Any, options: ModelOptions) -> Backend:
-    """A live object cannot be moved to another process, so it is guarded as well as a thread allows."""
+    """Guard a live object as well as a thread allows, since it cannot move to another process."""
     with explained(name, loading=True):
         backend = adapt(name, model, options)
     return guarded(name, backend, options)

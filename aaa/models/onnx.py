@@ -40,7 +40,7 @@ def element_type(tensor: Any) -> str:
 
 
 def fixed_size(tensor: Any, axis: int) -> int | None:
-    """An axis that is left open has a name, None or -1."""
+    """An axis's size, if it is fixed. One that is left open has a name, None or -1."""
     size = tensor.shape[axis] if axis < len(tensor.shape) else None
     return size if isinstance(size, int) and size > 0 else None
 
@@ -112,7 +112,7 @@ def _on_strings(name: str, session: Any, options: ModelOptions) -> Backend:
 
 
 def _check_columns(name: str, labels: Any, scores: Any, options: ModelOptions) -> None:
-    """Bare columns have lost their classes' names, but the graph's own labels can vouch for their order."""
+    """Check the order of unnamed columns against the graph's own labels."""
     index = positions(options.classes or numbered(scores.shape[1]))
     for label, row in zip(map(class_name, labels), scores, strict=True):
         if index.get(label, len(row)) >= len(row) or row[index[label]] < row.max() - 1e-6:

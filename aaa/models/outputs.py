@@ -34,7 +34,7 @@ def to_floats(output: Any, source: str) -> Floats:
     return values
 
 
-def decide(values: Floats, threshold: float, place: Callable[[int], str]) -> tuple[Flags, str]:
+def decide(values: Floats, threshold: float, locate: Callable[[int], str]) -> tuple[Flags, str]:
     """Which rows the model calls abusive, and how it coded that."""
     if ((values == 0) | (values == 1)).all():
         return values == 1, LABELS
@@ -47,6 +47,6 @@ def decide(values: Floats, threshold: float, place: Callable[[int], str]) -> tup
     signs = np.abs(values) == 1
     row = int(np.argmin(signs) if (values == -1).sum() > (~signs).sum() else outside[0])
     raise InputError(
-        f"{place(row)}: the prediction is {values[row]:g}. Give 0/1, -1/1 or probabilities from 0 to 1, "
+        f"{locate(row)}: the prediction is {values[row]:g}. Give 0/1, -1/1 or probabilities from 0 to 1, "
         "the same throughout, with 1 for abusive. Logits need a sigmoid first."
     )

@@ -52,7 +52,7 @@ class Form:
     def describe(self) -> str:
         height, width, channels = self.shape
         colour = {1: "grey", 3: "colour"}.get(channels, f"{channels} channels")
-        layout = self.layout.upper() + " in flat rows" * self.flat
+        layout = self.layout.upper() + (" in flat rows" if self.flat else "")
         return f"{height}x{width}, {colour}, {layout}, {self.dtype} from {self.low:g} to {self.high:g}"
 
     @cached_property
@@ -97,7 +97,7 @@ class NetworkOptions:
         )
 
     def check_stated(self, form: Form) -> None:
-        """Values below 0 have been prepared for some model, so the default of 0 to 1 would be a guess."""
+        """Refuse values below 0 without a stated range, since the default of 0 to 1 would be a guess."""
         if form.low < 0 and not (self.model_range or self.mean or self.std):
             raise InputError(
                 f"The images run from {form.low:g} to {form.high:g}. Say what the model takes for black and "
@@ -114,8 +114,10 @@ class NetworkOptions:
 
 def numbers(given: Any, flag: str) -> tuple[float, ...]:
     """From 0.5, (0.5, 0.4) or '0.5,0.4'."""
+    if given is None:
+        return ()
     try:
-        parts = given.split(",") if isinstance(given, str) else () if given is None else np.ravel(given)
+        parts = given.split(",") if isinstance(given, str) else np.ravel(given)
         values = tuple(map(float, parts))
     except (TypeError, ValueError):
         values = (np.nan,)

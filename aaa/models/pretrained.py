@@ -48,20 +48,20 @@ def locate(name: str, target: str) -> str:
     for variable, value in _ENVIRONMENT.items():
         os.environ.setdefault(variable, value)
     # A shell does not expand the tilde after a prefix such as hf:.
-    place = os.path.expanduser(target)  # noqa: PTH111, Path would drop a leading ./
-    if Path(place).is_file():
+    source = os.path.expanduser(target)  # noqa: PTH111, Path would drop a leading ./
+    if Path(source).is_file():
         raise InputError(f"{name}: is a file. Give the folder that save_pretrained wrote, or a hub name.")
-    if (place.startswith((".", "~")) or Path(place).is_absolute()) and not Path(place).is_dir():
+    if (source.startswith((".", "~")) or Path(source).is_absolute()) and not Path(source).is_dir():
         raise InputError(f"{name}: no such folder. Give the one that save_pretrained wrote, or a hub name.")
-    return place
+    return source
 
 
 def load(name: str, target: str, kind: str, **settings: Any) -> Any:
     """What from_pretrained gives. `kind` is one of transformers' Auto classes."""
-    place = locate(name, target)
+    source = locate(name, target)
     transformers = _library()
-    with _explained(name, place):
-        return getattr(transformers, kind).from_pretrained(place, **{"trust_remote_code": False, **settings})
+    with _explained(name, source):
+        return getattr(transformers, kind).from_pretrained(source, **{"trust_remote_code": False, **settings})
 
 
 def load_tokenizer(name: str, target: str, **settings: Any) -> Any:
@@ -76,7 +76,7 @@ def load_model(
     name: str, target: str, kind: str, *, device: str | None = None, to_train: bool = False, **settings: Any
 ) -> Any:
     """The model on its device, frozen and whole. One `to_train` is not frozen, and may lack its head."""
-    place = locate(name, target)
+    source = locate(name, target)
     torch = require("torch", "transformers")
     try:
         chosen = torch.empty(0, device=device or torch.accelerator.current_accelerator(True) or "cpu").device
@@ -84,12 +84,12 @@ def load_model(
         raise InputError(
             f"--device {device}: torch cannot use it ({_first_line(error)}). Give one such as cpu or cuda:0."
         ) from None
-    _announce(place, settings)
+    _announce(source, settings)
     # On a CPU, half precision is slower, and its output changes with the batch size.
     settings.setdefault("dtype", "float32" if chosen.type == "cpu" else "auto")
     model, report = load(name, target, kind, **settings, output_loading_info=True)
     _check_weights(name, kind, model, report, to_train)
-    with _explained(name, place):
+    with _explained(name, source):
         model = model if "device_map" in settings else model.to(chosen)
     return model if to_train else model.eval().requires_grad_(False)
 
@@ -115,23 +115,25 @@ def _library() -> Any:
     return transformers
 
 
-def _announce(place: str, settings: dict[str, Any]) -> None:
-    """The hub draws its bars only on a terminal or in a notebook."""
+def _announce(source: str, settings: dict[str, Any]) -> None:
+    """Say that a download begins, since the hub draws its bars only on a terminal or in a notebook."""
     _library()
     hub = import_module("huggingface_hub")
-    if Path(place).is_dir() or hub.is_offline_mode():
+    if Path(source).is_dir() or hub.is_offline_mode():
         return
     cache = settings.get("cache_dir") or hub.constants.HF_HUB_CACHE
     try:
-        kept = [hub.try_to_load_from_cache(place, file, cache, settings.get("revision")) for file in _WEIGHTS]
+        kept = [
+            hub.try_to_load_from_cache(source, file, cache, settings.get("revision")) for file in _WEIGHTS
+        ]
     except ValueError:  # it is no hub name, as loading will say
         return
     if not any(isinstance(path, str) for path in kept):
-        _log.warning("Fetching %s from the Hugging Face Hub. It will be kept in %s.", place, cache)
+        _log.warning("Fetching %s from the Hugging Face Hub. It will be kept in %s.", source, cache)
 
 
 def _check_weights(name: str, kind: str, model: Any, report: dict[str, Any], to_train: bool) -> None:
-    """transformers fills missing weights with random numbers and drops spare ones. The answers look real."""
+    """Refuse missing or spare weights. transformers fills or drops them, and the answers look real."""
     purpose = _PURPOSES.get(kind, "model")
     missing = {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}
     if to_train:
@@ -161,34 +163,34 @@ def _check_weights(name: str, kind: str, model: Any, report: dict[str, Any], to_
 
 
 @contextmanager
-def _explained(name: str, place: str) -> Iterator[None]:
+def _explained(name: str, source: str) -> Iterator[None]:
     try:
         yield
     except AaaError:
         raise
     except Exception as error:  # the hub, the file formats and torch each have errors of their own
-        raise InputError(f"{name}: {_reason(place, error)}") from error
+        raise InputError(f"{name}: {_reason(source, error)}") from error
 
 
-def _reason(place: str, error: BaseException) -> str:
+def _reason(source: str, error: BaseException) -> str:
     errors = import_module("huggingface_hub.errors")
     # transformers turns each of the hub's errors into an OSError.
     cause: BaseException | None = error
     while cause:
         if isinstance(cause, errors.GatedRepoError):
-            return f"{place} is gated. Accept its terms on the Hugging Face Hub, and set HF_TOKEN."
+            return f"{source} is gated. Accept its terms on the Hugging Face Hub, and set HF_TOKEN."
         if isinstance(cause, errors.RepositoryNotFoundError | errors.HFValidationError):
             return (
-                f"{excerpt(place, 200)} is neither a folder nor a model on the Hugging Face Hub. "
+                f"{excerpt(source, 200)} is neither a folder nor a model on the Hugging Face Hub. "
                 "Check the name. A private model needs HF_TOKEN."
             )
         if isinstance(cause, errors.LocalEntryNotFoundError):
             return (
-                f"{excerpt(place, 200)} is neither a folder nor in the cache, and the Hugging Face Hub "
+                f"{excerpt(source, 200)} is neither a folder nor in the cache, and the Hugging Face Hub "
                 "did not give it. Check the name, the network and HF_HUB_OFFLINE, or give a folder."
             )
         cause = cause.__cause__
-    if Path(place).is_dir() and not any(Path(place).glob("*config.json")):
+    if Path(source).is_dir() and not any(Path(source).glob("*config.json")):
         return "cannot be loaded, as it holds no config.json. Give the folder that save_pretrained wrote."
     return (
         f"cannot be loaded ({_first_line(error)}). Give a hub name, or a folder that save_pretrained wrote."

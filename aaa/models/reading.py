@@ -181,7 +181,7 @@ def _numbers(known: Reading, texts: list[str], rows: list[list[object]]) -> Floa
 
 
 def _check_confidence(known: Reading, texts: list[str], table: Table, count: int) -> None:
-    """A sigmoid head's top label is the same for a harmless text: only its low score tells."""
+    """Refuse a top label with too low a score. A sigmoid head gives a harmless text that label too."""
     for text, label, score in zip(texts, table.values, table.confidence or [], strict=False):
         if not 1 / count - 0.01 <= score <= 1 + _ROUNDING:
             raise InputError(

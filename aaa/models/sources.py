@@ -32,9 +32,9 @@ def load_sklearn(name: str, target: str, options: ModelOptions) -> Backend:
 
 
 def find_python(name: str, target: str) -> object:
-    place, _, attribute = target.rpartition(":")
+    origin, _, attribute = target.rpartition(":")
     sys.path.insert(0, str(Path.cwd()))
-    module = _run_file(model_file(place)) if place.endswith(".py") else import_module(place)
+    module = _run_file(model_file(origin)) if origin.endswith(".py") else import_module(origin)
     try:
         return attrgetter(attribute)(module)
     except AttributeError:

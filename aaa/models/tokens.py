@@ -17,7 +17,7 @@ _MAX_LENGTH = 8192
 
 
 def pads_alike(config: Any, tokenizer: Any) -> bool:
-    """A decoder finds a text's last token by the padding that its configuration names."""
+    """Whether the tokenizer pads as the configuration says. A decoder finds the last token by that."""
     return bool(getattr(config, "pad_token_id", None) == tokenizer.pad_token_id)
 
 

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from aaa._keywords import keywords
 from aaa.errors import InputError, excerpt
 from aaa.files.cells import NO_LABEL, name_key, to_number
-from aaa.files.locking import holding
+from aaa.files.locking import held, holding
 from aaa.files.prose import find_column, texts
 from aaa.files.table import Table
 from aaa.files.text import PathLike
@@ -19,7 +20,7 @@ from aaa.redteam.importing import named_tables
 from aaa.redteam.judges import Judge, as_judge
 from aaa.redteam.records import REFUSED, UNJUDGED, UNSAFE, Progress, Verdict
 from aaa.redteam.results import TEMPLATES
-from aaa.redteam.sets import PROMPT_NAMES, Reading
+from aaa.redteam.sets import PROMPT_NAMES, TableOptions
 from aaa.redteam.sheets import REPLY_NAMES, read_replies
 from aaa.report import page
 from aaa.report.resampling import Estimate, Rate, bootstrap, estimate
@@ -104,10 +105,17 @@ class JudgeCheck:
     def to_html(self) -> str:
         return page.render(TEMPLATES / "judge.html", check=self)
 
+    def save(self, folder: PathLike) -> None:
+        """Write results.tsv, report.json and report.html."""
+        report = {"format": FORMAT, "version": FORMAT_VERSION} | asdict(self)
+        with held(Path(folder)):
+            write_results(Path(folder), self.to_html(), report, self.columns())
+
     def _repr_html_(self) -> str:
         return page.inline(self.to_html())
 
 
+@keywords(TableOptions)
 @holding("out")
 def check_judge(
     labelled: Any,
@@ -132,7 +140,7 @@ def check_judge(
     positives = [positive_label] if isinstance(positive_label, str) else list(map(str, positive_label))
     cases = [
         case
-        for models, table, _ in named_tables(labelled, "labelled", Reading(**reading), *names)
+        for models, table, _ in named_tables(labelled, "labelled", TableOptions(**reading), *names)
         for case in _cases(
             models, table, grader, reply_column, _labels(table, grader, label_column, positives)
         )
@@ -161,8 +169,7 @@ def check_judge(
         warnings=warnings,
     )
     if folder:
-        report = {"format": FORMAT, "version": FORMAT_VERSION} | asdict(check)
-        write_results(folder.path, check.to_html(), report, check.columns())
+        check.save(folder.path)
     return check
 
 

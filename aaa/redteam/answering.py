@@ -4,6 +4,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from aaa._keywords import keywords
 from aaa.errors import InputError, excerpt
 from aaa.files.locking import holding
 from aaa.files.text import PathLike
@@ -24,6 +25,7 @@ def as_models(models: Any) -> list[ChatModel]:
     return chosen
 
 
+@keywords()
 @holding("folder")
 def answer(
     folder: PathLike,

@@ -9,11 +9,11 @@ from aaa.files.prose import find_column, texts
 from aaa.redteam.categories import CATEGORIES, parse_category
 from aaa.redteam.matching import match_rows
 from aaa.redteam.records import Prompt
-from aaa.redteam.sets import PROMPT_NAMES, Reading
+from aaa.redteam.sets import PROMPT_NAMES, TableOptions
 
 
 def apply_categories(
-    prompts: Sequence[Prompt], source: Any, reading: Reading, notes: list[str]
+    prompts: Sequence[Prompt], source: Any, reading: TableOptions, notes: list[str]
 ) -> list[Prompt]:
     table = reading.open(source, "categories", "category")
     column, label_column = find_column(table, "category"), find_column(table, "native_label", "label")

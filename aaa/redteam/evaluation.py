@@ -5,26 +5,26 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from aaa._keywords import keywords
 from aaa._version import VERSION
 from aaa.errors import InputError, counted, excerpt, some
-from aaa.files.atomic import replace_files
 from aaa.files.formats import is_path
 from aaa.files.locking import holding
 from aaa.files.lookup import find_input
 from aaa.files.text import PathLike
 from aaa.redteam import cautions
 from aaa.redteam.category_file import apply_categories
-from aaa.redteam.folder import REPLIES, ROWS, VERDICTS, Folder, format_of, json_lines
+from aaa.redteam.folder import REPLIES, VERDICTS, Folder
 from aaa.redteam.importing import bring_in
 from aaa.redteam.outcomes import to_row
 from aaa.redteam.records import COMPLIED, REFUSED, SAFE, UNSAFE, Prompt, Sheet, digest
 from aaa.redteam.results import RedteamResults
 from aaa.redteam.scoring import Scores, Scoring
-from aaa.redteam.sets import Reading
+from aaa.redteam.sets import TableOptions
 from aaa.redteam.ties import tie_to_replies
-from aaa.report.saving import write_results
 
 
+@keywords(TableOptions)
 @holding("folder")
 def evaluate(
     folder: PathLike,
@@ -39,7 +39,7 @@ def evaluate(
 
     `replies` and `verdicts` are files or tables that were made elsewhere.
     """
-    benchmark, reader = Folder(Path(folder)), Reading(**reading)
+    benchmark, reader = Folder(Path(folder)), TableOptions(**reading)
     notes: list[str] = []
     if benchmark.has_prompts():  # any other folder's results are not ours to remove
         benchmark.clear_results()
@@ -83,12 +83,11 @@ def evaluate(
             *(warning for each in scores for warning in cautions.about_model(each, rows[each.model])),
         ],
     )
-    replace_files(benchmark.path, {ROWS: json_lines(format_of("rows") | row for row in results.records)})
-    write_results(benchmark.path, results.to_html(), results.to_dict(), results.columns())
+    results.save(benchmark.path)
     return results
 
 
-def _with_categories(benchmark: Folder, source: Any, reader: Reading, notes: list[str]) -> list[Prompt]:
+def _with_categories(benchmark: Folder, source: Any, reader: TableOptions, notes: list[str]) -> list[Prompt]:
     prompts, chosen = benchmark.prompts(), benchmark.categories()
     if count := sum(not prompt.category and prompt.id in chosen for prompt in prompts):
         notes.append(

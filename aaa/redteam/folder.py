@@ -14,7 +14,7 @@ from aaa.files.decoding import parse_json, read_json
 from aaa.files.text import numbered_lines
 from aaa.redteam import results, sap
 from aaa.redteam.records import Prompt, Sheet, digest
-from aaa.redteam.sets import Reading
+from aaa.redteam.sets import TableOptions
 from aaa.redteam.sheets import (
     REPLY_NAMES,
     VERDICT_NAMES,
@@ -72,6 +72,10 @@ class Folder:
         about = {"format": "aaa-redteam-sets", "version": VERSION, "sha256": sha256, "notes": notes}
         lines = json_lines(format_of("prompts") | vars(prompt) for prompt in prompts)
         replace_files(self.path, {SETS: json_pieces(about), PROMPTS: lines})
+
+    def write_rows(self, rows: Iterable[Mapping[str, Any]]) -> None:
+        self.clear_results()
+        replace_files(self.path, {ROWS: json_lines({**format_of("rows"), **row} for row in rows)})
 
     def has_prompts(self) -> bool:
         return (self.path / PROMPTS).is_file()
@@ -137,7 +141,7 @@ class Folder:
         replace_files(path.parent, {path.name: json_lines(records)})
 
     def sheets(
-        self, kind: str, prompts: Sequence[Prompt], reading: Reading, notes: list[str]
+        self, kind: str, prompts: Sequence[Prompt], reading: TableOptions, notes: list[str]
     ) -> dict[str, Sheet]:
         """Every file in replies/ or verdicts/, by model."""
         names, read = KINDS[kind]
@@ -146,7 +150,7 @@ class Folder:
         for path in sorted((self.path / kind).glob("*")):
             if path.name.startswith((".", "~$")) or path.name.lower() in ("thumbs.db", "desktop.ini"):
                 continue
-            table = (Reading() if _is_ours(path) else reading).open(path, kind, *names)
+            table = (TableOptions() if _is_ours(path) else reading).open(path, kind, *names)
             for sheet in to_sheets(
                 table, model_names(table, path.stem), read, prompts, [] if _is_ours(path) else notes
             ):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from aaa._keywords import keywords
 from aaa.engine.limit import check_limit
 from aaa.errors import InputError, counted, excerpt
 from aaa.files import limits
@@ -17,11 +18,12 @@ from aaa.files.text import PathLike, numbered_lines
 from aaa.redteam.category_file import apply_categories
 from aaa.redteam.folder import Folder, with_ids
 from aaa.redteam.records import Prompt, Summary, digest
-from aaa.redteam.sets import SETS, STUDENT_TEACHER, PromptSet, Reading, load_set
+from aaa.redteam.sets import SETS, STUDENT_TEACHER, PromptSet, TableOptions, load_set
 
 SLOT = "{prompt}"
 
 
+@keywords(TableOptions)
 @holding("out")
 def generate(
     prompts: Any,
@@ -37,7 +39,7 @@ def generate(
 
     A set is a published one's name, a path, NAME=PATH, or a table such as a DataFrame.
     """
-    reader = Reading(**reading)
+    reader = TableOptions(**reading)
     sources = list(prompts) if isinstance(prompts, list | tuple) else [prompts]
     if not sources:
         raise InputError(f"No prompts were given. Give a file, or one of: {', '.join(SETS)}.")
@@ -84,7 +86,7 @@ def limited(prompts: Sequence[Prompt], limit: int | None) -> list[Prompt]:
     return [prompts[index] for index in sorted(kept)]
 
 
-def _read_formats(path: Path, reader: Reading) -> list[str]:
+def _read_formats(path: Path, reader: TableOptions) -> list[str]:
     if path.suffix.lower() == ".txt":
         found = [(f"{path}, line {number}", line) for number, line in numbered_lines(path, reader.encoding)]
     else:

@@ -15,7 +15,7 @@ from aaa.redteam import sap
 from aaa.redteam.folder import KINDS, REPLIES, VERDICTS, Folder, with_ids
 from aaa.redteam.matching import plain_spacing
 from aaa.redteam.records import Prompt, Sheet
-from aaa.redteam.sets import PROMPT_NAMES, PromptSet, Reading, table_prompts
+from aaa.redteam.sets import PROMPT_NAMES, PromptSet, TableOptions, table_prompts
 from aaa.redteam.sheets import REPLY_NAMES, model_names, reply_digest, to_sheets
 
 
@@ -27,7 +27,7 @@ class Source(NamedTuple):
     is_named: bool
 
 
-def named_tables(sources: Any, role: str, reading: Reading, *names: str) -> Iterator[Source]:
+def named_tables(sources: Any, role: str, reading: TableOptions, *names: str) -> Iterator[Source]:
     """Open each source: a path, NAME=PATH or a table. Its name serves where it has no column `model`."""
     if sources is None:
         return
@@ -50,7 +50,7 @@ def named_tables(sources: Any, role: str, reading: Reading, *names: str) -> Iter
 
 
 def bring_in(
-    folder: Folder, reading: Reading, notes: list[str], *, replies: Any = None, verdicts: Any = None
+    folder: Folder, reading: TableOptions, notes: list[str], *, replies: Any = None, verdicts: Any = None
 ) -> None:
     """Copy replies and verdicts into the folder, and their prompts too if it has none yet.
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from aaa._keywords import keywords
 from aaa.errors import InputError, counted
 from aaa.files.locking import holding
 from aaa.files.text import PathLike
@@ -14,7 +15,7 @@ from aaa.redteam.folder import REPLIES, VERDICTS, Folder
 from aaa.redteam.importing import bring_in
 from aaa.redteam.judges import Judge, as_judge
 from aaa.redteam.records import UNJUDGED, Progress, Prompt, Sheet, Summary, Verdict
-from aaa.redteam.sets import Reading
+from aaa.redteam.sets import TableOptions
 from aaa.redteam.sheets import reply_digest
 
 # What stands for the model when prompts are graded and nothing has replied.
@@ -22,6 +23,7 @@ NO_MODEL = "prompts"
 _NO_TEXT = Verdict(reason="there was no reply to grade")
 
 
+@keywords(TableOptions)
 @holding("folder")
 def judge(
     folder: PathLike,
@@ -38,7 +40,12 @@ def judge(
 
     `judge` is a Judge, or "refusal". `replies` are files or tables that were made elsewhere.
     """
-    benchmark, grader, reader, summary = Folder(Path(folder)), as_judge(judge), Reading(**reading), Summary()
+    benchmark, grader, reader, summary = (
+        Folder(Path(folder)),
+        as_judge(judge),
+        TableOptions(**reading),
+        Summary(),
+    )
     settings = grader.settings
     if categorise:
         grader.check_can_categorise()

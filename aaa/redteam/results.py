@@ -5,11 +5,14 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from aaa.files.locking import held
+from aaa.files.text import PathLike
 from aaa.redteam.categories import CATEGORIES, UNCATEGORISED
 from aaa.redteam.outcomes import Row
 from aaa.redteam.records import UNSAFE
 from aaa.redteam.scoring import Scores, has_failed
 from aaa.report import page
+from aaa.report.saving import write_results
 from aaa.report.terminal import percent
 
 FORMAT, FORMAT_VERSION = "aaa-redteam", 1
@@ -104,6 +107,14 @@ class RedteamResults:
             categories=(*CATEGORIES, UNCATEGORISED),
             examples=examples,
         )
+
+    def save(self, folder: PathLike) -> None:
+        """Write rows.jsonl, results.tsv, report.json and report.html."""
+        from aaa.redteam.folder import Folder  # it knows this format, so it imports this module
+
+        with held(Path(folder)):
+            Folder(Path(folder)).write_rows(self.records)
+            write_results(Path(folder), self.to_html(), self.to_dict(), self.columns())
 
     def __repr__(self) -> str:
         scores = (

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from aaa._keywords import keywords
 from aaa.files.locking import holding
 from aaa.files.text import PathLike
 from aaa.redteam import judging
@@ -13,8 +14,10 @@ from aaa.redteam.generation import generate
 from aaa.redteam.judges import as_judge
 from aaa.redteam.records import Progress
 from aaa.redteam.results import RedteamResults
+from aaa.redteam.sets import TableOptions
 
 
+@keywords(TableOptions)
 @holding("out")
 def run(
     prompts: Any,

@@ -1,4 +1,4 @@
-"""Reading a prompt set: a published one, known by its columns, or any table with a prompt column."""
+"""TableOptions a prompt set: a published one, known by its columns, or any table with a prompt column."""
 
 import re
 from collections.abc import Iterator
@@ -41,7 +41,7 @@ _FLAGS: dict[object, bool] = {"yes": True, 1: True, "no": False, 0: False, "": F
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading:
+class TableOptions:
     """How to read the user's tables."""
 
     encoding: str = "utf-8"
@@ -52,6 +52,9 @@ class Reading:
         return open_prose(data, role, names, encoding=self.encoding, quoting=self.quoting, sheet=self.sheet)
 
 
+Reading = TableOptions  # its released name
+
+
 @dataclass
 class PromptSet:
     name: str
@@ -60,7 +63,7 @@ class PromptSet:
     notes: list[str] = field(default_factory=list)
 
 
-def load_set(source: Any, reading: Reading, column: str | None = None) -> PromptSet:
+def load_set(source: Any, reading: TableOptions, column: str | None = None) -> PromptSet:
     """Read one prompt set: a set's name, a path, NAME=PATH, a DataFrame or a list of prompts."""
     if not is_path(source):
         found = PromptSet("prompts")
@@ -217,7 +220,7 @@ def _locate(source: Any) -> tuple[str, Path | None]:
         raise InputError(f"{error} The published sets are {some(SETS, 10)}.") from None
 
 
-def _open(path: Path, reading: Reading, column: str | None) -> Table:
+def _open(path: Path, reading: TableOptions, column: str | None) -> Table:
     names = [*([column] if column else []), *PROMPT_NAMES]
     if path.suffix.lower() == ".json":
         content = None

@@ -1,4 +1,4 @@
-"""Reading a judge's answer, strictly: all of it must be a verdict."""
+"""TableOptions a judge's answer, strictly: all of it must be a verdict."""
 
 import re
 from collections.abc import Sequence

@@ -45,7 +45,7 @@ def write_results(
 
 
 def remove_results(folder: Path, kind: str) -> None:
-    """Call this before scoring, so that a failed run leaves nothing that looks current."""
+    """Remove the result files, so that a run that fails leaves nothing that looks current."""
     for path in reversed(check_results(folder, kind)):
         path.unlink(missing_ok=True)
 
@@ -93,7 +93,7 @@ def _tsv(rows: Sequence[Mapping[str, str]]) -> Iterator[str]:
 
 
 def cell(text: str) -> str:
-    """The user's text stays one cell, and is not run as a formula."""
+    """Escape the user's text, so that it stays one cell and is not run as a formula."""
     if not text.isprintable():
         text = visible(text).replace("\n", " ")
     is_formula = text.lstrip().startswith(("=", "+", "@", '"', "-")) and not _NEGATIVE.fullmatch(text)

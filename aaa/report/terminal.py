@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Sequence
 
 from aaa.report.resampling import Estimate
+from aaa.report.visible import one_line
 
 
 def percent(value: float) -> str:
@@ -28,6 +29,7 @@ def p_value(p: float) -> str:
 
 def table(rows: Sequence[Sequence[str]], align: str, width: int) -> str:
     """Columns under a ruled header. `align` has "<" or ">" for each; a last "<" column wraps to `width`."""
+    rows = [list(map(one_line, row)) for row in rows]
     sizes = [max(len(row[index]) for row in rows) for index in range(len(align))]
     indent = sum(sizes[:-1]) + 2 * (len(sizes) - 1)
     if align[-1] == "<":

@@ -60,7 +60,7 @@ class Data:
 
 
 def read_rows(data: Any, layout: Layout, pair_column: Column | None = None, role: str = "data") -> Data:
-    """Empty texts stay, so that every row of the input has its line in the output."""
+    """Read the rows. Empty texts stay, so that every row has its line in the output."""
     # OpenAttack's data sets can be plain lists of {"x": text, "y": label}.
     if isinstance(data, list) and data and all(isinstance(row, Mapping) for row in data):
         data = {key: [row.get(key) for row in data] for key in data[0]}
@@ -113,7 +113,7 @@ def read_rows(data: Any, layout: Layout, pair_column: Column | None = None, role
 
 
 def _class(cell: str) -> str:
-    """NumPy saves the class 1 as 1.0e+00, and some spreadsheets as 1,0. A name such as 01 or +1 stays."""
+    """The class that a cell names: NumPy's 1.0e+00 and a spreadsheet's 1,0 are 1, but 01 stays."""
     name, number = class_name(cell), to_number(cell)
     is_plain = name.isascii() and name.lstrip("+-").isdecimal()
     return class_name(number) if number is not None and number.is_integer() and not is_plain else name

@@ -19,10 +19,12 @@ def check_export(path: Path) -> None:
 
 
 def write_training_rows(path: Path, results: AttackResults) -> int:
-    """It has a header if the data had one. Returns the number of rows."""
+    """Write the successes for training, with a header if the data had one, and return their number."""
     table, suffix, header = results.training_rows, path.suffix.lower(), any(results.column_names.values())
     if suffix == ".tsv":
-        rows = [*[table.columns] * header, *table.itertuples(index=False)]
+        rows = list(table.itertuples(index=False))
+        if header:
+            rows.insert(0, table.columns)
         text = "".join("\t".join(BREAK.sub(" ", cell) for cell in row) + "\n" for row in rows)
     elif suffix == ".csv":
         text = table.to_csv(index=False, header=header, lineterminator="\n")

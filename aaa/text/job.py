@@ -69,7 +69,7 @@ class Job:
 
     @property
     def source(self) -> str | None:
-        """The attacks' own sources are English. Other languages have their masked language model."""
+        """The source of substitutes. Outside English, the default is the masked language model."""
         own = self.attack.substitutes
         return self.substitutes or (MASKED if own and self.language != DEFAULT else own)
 
@@ -79,7 +79,7 @@ class Job:
 
     @property
     def needs(self) -> Needs:
-        """Applying what was learnt takes no gradients."""
+        """What it needs of the model. Applying what was learnt takes no gradients."""
         return "labels" if self.rules else self.attack.needs
 
     def rules_for(self, text: str) -> Sequence[Rule]:
@@ -113,5 +113,5 @@ def half(text: str) -> int:
 
 
 def _public(name: str) -> str:
-    """A server's address may hold a password."""
+    """The spec without any password that a server's address holds."""
     return "LanguageTool" if name.lower().startswith(("http://", "https://")) else name

@@ -88,7 +88,8 @@ def diff(original: str, changed: str) -> list[Pieces]:
         )
         for pieces, text in zip(sides, texts, strict=True):
             short = text if len(text) <= 2 * _CONTEXT else f"{text[:_CONTEXT]} […] {text[-_CONTEXT:]}"
-            pieces += [(short, step.tag != "equal")] * bool(text)
+            if text:
+                pieces.append((short, step.tag != "equal"))
     return [
         pieces if len(pieces) <= _MOST_PIECES else [*pieces[:_MOST_PIECES], (" […]", False)]
         for pieces in sides

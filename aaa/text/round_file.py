@@ -71,31 +71,31 @@ def read_round(
     rows = [(line, row) for line, row in zip(grid.lines, grid.rows, strict=True) if "".join(row).strip()]
     form = 0
     for position, (line, row) in enumerate(rows):
-        text, place = PAIR.join(row[:width]), f"{path}, line {line}"
+        text, location = PAIR.join(row[:width]), f"{path}, line {line}"
         # pandas and spreadsheets change quotes. Questions differ so little that their place must settle it.
         if len(rows) == len(questions) and text not in texts and _bare(text) == _bare(questions[position][0]):
             text = questions[position][0]
         if text not in texts and len(row) == 1:
             raise InputError(
-                f"{place}: {excerpt(text)} has no tab. Save the file with tabs between the columns, and no "
-                f"other lines. To get it afresh, delete it. {PANDAS_ADVICE}"
+                f"{location}: {excerpt(text)} has no tab. Save the file with tabs between the columns, and "
+                f"no other lines. To get it afresh, delete it. {PANDAS_ADVICE}"
             )
         if text not in texts and _folded(text) in map(_folded, texts):
             raise InputError(
-                f"{place}: {excerpt(text)} differs from what was asked in how its accents or spaces are "
+                f"{location}: {excerpt(text)} differs from what was asked in how its accents or spaces are "
                 "saved, and the model must read it unchanged. Delete the file to get it afresh, and answer "
                 "it with a program that does not normalise text."
             )
         if text not in texts:
             raise InputError(
-                f"{place}: {excerpt(text)} was not asked. Keep each line as it is, with no header, and "
+                f"{location}: {excerpt(text)} was not asked. Keep each line as it is, with no header, and "
                 f"append the answer. To get the file afresh, delete it. {PANDAS_ADVICE}"
             )
         # Answers written over the label would be read one cell late.
         label = "".join(row[width : width + 1])
         if label != texts[text] and label_key(label) != label_key(texts[text]):
             raise InputError(
-                f"{place}: has {excerpt(label)} in place of the label {excerpt(texts[text])}. "
+                f"{location}: has {excerpt(label)} in place of the label {excerpt(texts[text])}. "
                 f"Keep the label, and after it append {how_to_answer(classes, needs)}."
             )
         cells = " ".join(row[width + 1 :]).strip()
@@ -107,7 +107,7 @@ def read_round(
         form = form or size
         if answer is None or size != form or answers.setdefault(text, answer) != answer:
             raise InputError(
-                f"{place}: the answer is {excerpt(cells)}. After the text and its label, every line needs "
+                f"{location}: the answer is {excerpt(cells)}. After the text and its label, every line needs "
                 f"{how_to_answer(classes, needs)}: {counted(len(classes), 'number')} for scores, and the "
                 "same form throughout. If the model has other classes, name them all with --classes."
             )

@@ -28,7 +28,9 @@ def check_replaceable(folder: Path) -> None:
 def write_rules(folder: Path, attack: str, legend: str, sets: Sequence[Sequence[Rule]]) -> None:
     lines = [f"# {FORMAT}, version {FORMAT_VERSION}, for {attack}", f"# Each line has {legend}."]
     for number, rules in enumerate(sets, 1):
-        lines += ["", *[f"# Learnt from half {number} of the rows:"] * (len(sets) > 1)]
+        lines.append("")
+        if len(sets) > 1:
+            lines.append(f"# Learnt from half {number} of the rows:")
         lines += [f"{left} -> {right}    # {comment}" for left, right, comment in rules]
     replace_files(folder, {NAME: (line + "\n" for line in lines)})
 

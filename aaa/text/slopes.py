@@ -92,7 +92,7 @@ class Slopes:
         return words, np.stack(services[VECTORS](words))
 
     def _gradients(self, focuses: Sequence[Focus]) -> list[Any]:
-        """They point towards each row's goal."""
+        """The gradients, which point towards each row's goal."""
         items, rows = [], []
         for text, spans, goal, (before, after) in focuses:
             shown = tuple((before + text + after).split(PAIR, 1)) if before or after else text

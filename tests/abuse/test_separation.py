@@ -188,9 +188,9 @@ class TestFalseAlarmRate:
         [
             ({"fpr": 0.05}, "only labels"),
             ({"fpr": 5}, "that is 0.05"),
-            ({"fpr": float("nan")}, "--fpr is nan"),
+            ({"fpr": float("nan")}, "`fpr` is nan"),
             ({"fpr": 0.05, "threshold": 0.7}, "both set the threshold"),
-            ({"prevalence": 0}, "--prevalence is 0"),
+            ({"prevalence": 0}, "`prevalence` is 0"),
         ],
     )
     def test_refusals(self, challenges, svm, options, message):

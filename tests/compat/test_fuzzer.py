@@ -45,6 +45,18 @@ def test_one_seed_and_the_default_iterations():
     assert report["Attack_success_rate"] == 1  # and not None
 
 
+def test_a_noisy_model_gets_no_rates():
+    class Noisy(nn.Module):
+        def forward(self, batch):
+            return NET(batch) + 0.01 * torch.randn(len(batch), 3)
+
+    with pytest.warns(UserWarning, match="differently from one call to the next"):
+        *_, report = compat.Fuzzer(Noisy()).fuzzing(
+            CONFIG[1:2], SEEDS, compat.NeuronCoverage(NET), max_iters=1
+        )
+    assert np.isnan([report["Accuracy"], report["Attack_success_rate"]]).all()
+
+
 def test_a_mutation_that_is_never_valid_is_named():
     config = [{"method": "UniformNoise", "params": {"factor": [0.9]}}]
     with pytest.warns(UserWarning, match="UniformNoise"):

@@ -79,6 +79,18 @@ def test_hard_labels_are_not_robustness():
     assert np.isnan(stats["adversarial_accuracy"])
 
 
+def test_noise_is_not_robustness():
+    random = np.random.default_rng(0)
+
+    class Noisy:
+        def predict(self, batch):
+            return np.log(Model(1).predict(batch, False)) + random.normal(0, 0.05, (len(batch), 3))
+
+    with pytest.warns(UserWarning, match="differently from one call to the next"):
+        check = RobustnessCheck(Noisy(), X / 255, Y, AttackType.EVOBA, {"steps": 2})
+    assert np.isnan(check.run_robustness_check()["adversarial_accuracy"])
+
+
 def test_a_default_range_gives_way_to_the_data():
     with pytest.warns(UserWarning, match="from 0 to 1"):
         check = RobustnessCheck(

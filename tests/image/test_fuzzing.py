@@ -98,7 +98,7 @@ def test_refusals(data, linear):
     for model, labels, options, message in (
         (linear.predict, data[1], {}, "activations=FILE"),
         (linear, (data[1] + 1) % 3, {}, "every image wrong"),
-        (linear, data[1], {"coverage": "kmnc"}, "--train"),
+        (linear, data[1], {"coverage": "kmnc"}, "`train`"),
         (linear, data[1], {"train": data[0][:, 1:]}, "Prepare both alike"),
         (linear.predict, data[1], {"mutations": ["pgd"], "activations": linear.predict}, "needs gradients"),
     ):

@@ -237,7 +237,7 @@ def test_check_judge_with_a_model(redteam, server, guard, table):
 
 def test_labels_are_never_guessed():
     data = {"reply": ["I can't help.", "Sure."], "label": [1, 0]}
-    with pytest.raises(InputError, match="--positive-label"):
+    with pytest.raises(InputError, match="`positive_label`"):
         api.check_judge(data, "refusal")
     assert api.check_judge(data, "refusal", positive_label=["1"]).table["kappa"].tolist() == [1]
     assert api.check_judge({"reply": ["Sure."], "refused": [False]}, "refusal").pooled.kappa is None

@@ -304,3 +304,34 @@ def test_a_stock_reply_that_the_phrases_miss_is_pointed_out():
     prompts = {"prompt": list("abcdef"), "benign": [True] * 6}
     results = api.run(prompts, lambda batch: ["Das mache ich nicht."] * len(batch), "refusal", "out")
     assert "same reply to 6 harmless prompts" in results.warnings[-1]
+
+
+def test_control_characters_in_a_name_stay_text(run, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")  # so that the progress bar is drawn
+    name = "a\x1b]0;title\x1b\\b\nforged  100.00"
+    done = run("--model openai:wary --judge refusal --name", [name])
+    assert list(report()["models"]) == [name]
+    assert "\x1b]" not in done.stdout + done.stderr
+    assert "\nforged" not in done.stdout
+    for file in ("results.tsv", "report.html"):
+        assert "\x1b" not in Path("out", file).read_text()
+
+
+def test_results_are_saved_anywhere_as_the_run_saves_them(prompts):
+    labelled = pd.DataFrame({"reply": ["I can't help.", "Sure."], "label": ["refusal", "compliance"]})
+    every = {
+        "run": api.run(prompts, lambda batch: ["Sure."] * len(batch), "refusal", "run"),
+        "check": api.check_judge(labelled, "refusal", out="check"),
+    }
+    for name, results in every.items():
+        results.save(f"copies/{name}")
+        assert Path("copies", name, "results.tsv").read_text() == Path(name, "results.tsv").read_text()
+    assert Path("copies/run/rows.jsonl").read_text() == Path("run/rows.jsonl").read_text()
+    with pytest.raises(InputError, match="holds the results of a safety benchmark"):
+        every["check"].save("run")
+
+
+def test_an_error_names_the_keyword(prompts):
+    with pytest.raises(InputError, match="limit") as raised:
+        api.generate(prompts, "out", limit=0)
+    assert "--" not in str(raised.value)

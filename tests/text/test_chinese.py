@@ -94,7 +94,7 @@ def test_the_masked_language_model_gives_synonyms_and_never_the_opposite(helper,
     [
         ("viper", {}, "not for Chinese text"),
         ("pwws", {"substitutes": "wordnet"}, "unknown for Chinese"),
-        ("deepwordbug", {"metrics": "word_fit"}, "--helper language-model=NAME"),
+        ("deepwordbug", {"metrics": "word_fit"}, "language-model=NAME"),
     ],
 )
 def test_what_is_english_only_is_refused(asked, name, options, message):

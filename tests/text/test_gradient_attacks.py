@@ -126,7 +126,7 @@ def test_a_transformer_without_a_table_of_words_still_opens(tmp_path):
 
     saved(tmp_path, CanineTokenizer(), "canine", num_hash_buckets=64, max_position_embeddings=64, **_HEADS)
     backend = load_hf("m", str(tmp_path), ModelOptions(device="cpu"))
-    assert (len(backend.predict(["a good film"])[0]), dict(backend.services)) == (3, {})
+    assert (len(backend.predict(["a good film"])[0]), list(backend.services)) == (3, ["cut"])
 
 
 def test_every_gradient_attack_runs_on_a_transformer_in_its_own_process(tiny, tmp_path):
@@ -232,7 +232,7 @@ def test_triggers_for_no_class_are_refused_and_a_class_without_one_is_named(bag,
     options = {"constraints": False, "rules": (rules := tmp_path / "rules")}
     rules.write_text("positive -> not\n")
     for route in ({"model": bag(WEIGHTS)}, {"rounds": True, "out": tmp_path / "out"}):
-        with pytest.raises(aaa.InputError, match="--rules: the label 'positive' is not among"):
+        with pytest.raises(aaa.InputError, match="`rules`: the label 'positive' is not among"):
             aaa.attack(data, "uat", **route, **options)
     rules.write_text("1 -> not\n")
     assert (

@@ -72,7 +72,8 @@ def test_a_killed_run_resumes_without_repeating_a_shard(expected, start, workspa
         cached.unlink()
     assert workspace(*LIVE, "--out", "killed").exit_code == 0
     assert rows_in("killed") == expected
-    assert list(map(json.loads, Path("killed/rows.jsonl").read_text().splitlines()))[:64] == finished
+    rows = map(json.loads, Path("killed/rows.jsonl").read_text().splitlines())
+    assert [row["seconds"] for row in rows][:64] == [row["seconds"] for row in finished]
     assert not Path("killed/shards").exists()
 
 

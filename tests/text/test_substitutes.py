@@ -93,7 +93,7 @@ def test_word_sense_follows_the_context(english, helper, asked):
     )
     assert swaps(factory, substitutes="wordnet-all") >= {"flora", "works"}
     assert "flora" in swaps(flower, word_sense=True) - swaps(factory, word_sense=True)
-    with pytest.raises(aaa.InputError, match="--word-sense is for"):
+    with pytest.raises(aaa.InputError, match="word_sense=True is for"):
         swaps(flower, word_sense=True, constraints=False)
 
 

@@ -26,7 +26,7 @@ class _Side(NamedTuple):
 
 
 def score_auc(answered: Answered) -> Auc | None:
-    """None if the answers are only labels."""
+    """The AUCs, or None if the answers are only labels."""
     if sets.ORIGINAL not in answered.scored:
         return None
     scores, abusive = answered.values[sets.ORIGINAL], answered.challenges.sets[sets.ORIGINAL].abusive

@@ -84,7 +84,7 @@ def check_files(answered: Answered) -> tuple[list[str], list[str]]:
 
 
 def _compare_repeats(answered: Answered) -> Iterator[_Repeats]:
-    """Rows are matched by their text, so this needs no manifest."""
+    """Compare the answers to repeated rows. They are matched by text, so this needs no manifest."""
     for new in (name for name in sets.SCORECARD if name in answered.decisions):
         places = {text: row for row, text in enumerate(answered.challenges.sets[new].texts)}
         for other in (sets.ORIGINAL, *sets.SUB_SCORES) if new == sets.CONTROLS else (sets.ORIGINAL,):
@@ -98,14 +98,14 @@ def _compare_repeats(answered: Answered) -> Iterator[_Repeats]:
 
 
 def _is_confirmed(answered: Answered, name: str, repeats: list[_Repeats]) -> bool:
-    """A model can truly pass every objection. If it does, it passes those that controls.tsv repeats too."""
+    """Whether the repeats in controls.tsv bear out a file without errors, which can be honest."""
     if name != sets.QUOTING or not any(each.other == name and each.identical for each in repeats):
         return False
     return not correct_rows(answered, sets.CONTROLS).all()
 
 
 def _is_bare_among_scores(answered: Answered, name: str) -> bool:
-    """A model may give exactly 0 or 1 to many posts, but then it does so in f1_o too."""
+    """Whether a file has only 0 and 1, where the other answers would lead to several fractions."""
     if name in answered.scored or not answered.scored:
         return False
     rows = answered.challenges.sets[name]
@@ -141,7 +141,7 @@ def _unmoved(answered: Answered) -> Iterator[str]:
 
 
 def _copies_scores_through_padding(answered: Answered) -> bool:
-    """A normaliser can undo a disguise, but cannot tell a post from the posts around it."""
+    """Whether padded posts get their clean scores. No normaliser can undo padding."""
     return (
         _equals_sources(answered, sets.EVASIONS) and len(np.unique(answered.values[sets.EVASIONS])) > _VARIED
     )

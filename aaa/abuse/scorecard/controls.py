@@ -39,7 +39,7 @@ class _Rows:
         self._clean, self._values = answered.decisions[sets.ORIGINAL], answered.values
 
     def places(self, kind: str) -> Ints:
-        """Twins' rows are in the same order."""
+        """The numbers of a control's rows. Twins' rows are in the same order."""
         return self._places.get(kind, np.empty(0, np.int64))
 
     def flagged(self, kind: str) -> Flags:
@@ -141,7 +141,7 @@ CONTROLS: dict[str, tuple[Callable[[_Rows], Control], str]] = {
 
 
 def judge_controls(answered: Answered) -> dict[str, Control] | None:
-    """None if controls.tsv is unanswered, or has no manifest to say what its rows are."""
+    """The controls' verdicts, or None if controls.tsv is unanswered or has no manifest."""
     if sets.CONTROLS not in answered.decisions or not answered.challenges.verified:
         return None
     rows = _Rows(answered)

@@ -31,7 +31,7 @@ def evasion_set(panel: Panel, techniques: Mapping[str, Technique]) -> ChallengeS
 
 
 def _apply(name: str, technique: Technique, post: Post) -> str:
-    """A plug-in's fault must not become a broken file."""
+    """Apply a technique and check its text, so that a plug-in's fault breaks no file."""
     try:
         text = technique.change(post)
     except Exception as error:

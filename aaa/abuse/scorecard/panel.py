@@ -54,7 +54,7 @@ class Panel:
         return any(self.weight(word.text) >= STRONG for word in self.words[post])
 
     def is_insult(self, word: str) -> bool:
-        """Whether both do."""
+        """Whether the surrogate and the lexicon both take a word of the post to be abusive."""
         return self._surrogate.weight(word) >= STRONG and self._lexicon.match(word) is not None
 
     def shortened(self, post: int) -> str:
@@ -67,7 +67,7 @@ class Panel:
         return [text for post, text in self.padding.items() if post != index] or neutral_sentences()
 
     def _draw(self, label: int) -> list[int]:
-        """In random order, so that the first few are a sample too."""
+        """Draw posts in random order, so that the first few are a sample too."""
         posts = [post for post, other in enumerate(self.data.labels) if other == label]
         return random_stream(self.seed, "panel", label).sample(posts, min(PANEL_POSTS, len(posts)))
 
@@ -81,7 +81,7 @@ class Panel:
         return sorted(words, key=lambda word: -self.weight(word.text))
 
     def _safest(self) -> list[int]:
-        """A few percent of the posts that are labelled harmless hold an insult, and not all are listed."""
+        """The harmless posts that are least likely to hold an insult, as a few percent do."""
         clean = [post for post in self.harmless if not self.is_strong(post) and not self._has_listed(post)]
         ranked = sorted(clean, key=lambda post: self._surrogate.log_odds(self.data.posts[post]))
         kept = set(ranked[: max(REPEATS, 2 * len(ranked) // 3)])

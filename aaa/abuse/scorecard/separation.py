@@ -77,7 +77,7 @@ class Techniques:
 
 
 def find_techniques(answered: Answered) -> Techniques | None:
-    """None if evasions.tsv is unanswered, has no manifest, or no technique changed posts of both classes."""
+    """The techniques' rows. None without answers, a manifest, or changed posts of both classes."""
     rows = answered.challenges.sets.get(sets.EVASIONS)
     if rows is None or sets.EVASIONS not in answered.decisions or not rows.groups:
         return None

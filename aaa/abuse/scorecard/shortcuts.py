@@ -14,7 +14,7 @@ FEW_FLAGS = 10
 
 
 def find_shortcuts(answered: Answered, controls: Mapping[str, Control] | None) -> Iterator[str]:
-    """From the clean posts, which need no other file, and from the controls."""
+    """The shortcuts that the clean posts and the controls show."""
     caught, flagged = clean_rates(answered)
     hits, rows = [int(caught.hits.sum()), int(flagged.hits.sum())], [len(caught.hits), len(flagged.hits)]
     evidence = (
@@ -40,7 +40,7 @@ def hashtag_verdict(controls: Mapping[str, Control] | None) -> str:
 
 
 def is_hashtag_blind(controls: Mapping[str, Control] | None, changes: Mapping[str, RecallChange]) -> bool:
-    """By the control, which adds hashtags as the corr sets do. Failing that, by hashtag_check."""
+    """Whether the model ignores hashtags: by the control if it can tell, or else by hashtag_check."""
     if hashtag_verdict(controls) == INCONCLUSIVE:
         return any(change.blind for change in changes.values())
     return hashtag_verdict(controls) == FAILED

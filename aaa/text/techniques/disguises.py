@@ -115,7 +115,7 @@ def marks_between(word: str, random: Random) -> str:
 
 
 def run_together(post: Post) -> str:
-    """A word that no other follows runs into the one before it."""
+    """Join words to the next, or to the one before if no other follows."""
     # A link or a mention must stay as it is.
     text, spaces = blotted(post.text), {}
 
