@@ -41,7 +41,9 @@ _SWITCHES = {
 }
 # Quoted text and whole commands stay as they are.
 _VERBATIM = r"""`[^`]*`|(?<!\w)'.*?'(?!\w)|"[^"\n]*"|\b(?:aaa|gen|cmd:\S*) [^\n,]*?(?=[.,:] |\n|$)"""
-_FLAG = re.compile(rf"{_VERBATIM}|(?<![\w-])--(?P<name>[a-z][a-z-]*[a-z])(?P<value> (?=[-\d'A-Z]))?")
+# A value such as 0,1 or ROLE=NAME is a string in Python.
+_VALUE = r"(?: (?P<string>[-\w.]+(?:[,=][-\w.]*\w)+)|(?P<value> (?=[-\d'A-Z])))?"
+_FLAG = re.compile(rf"{_VERBATIM}|(?<![\w-])--(?P<name>[a-z][a-z-]*[a-z]){_VALUE}")
 
 
 def keywords(*options: type) -> Callable[[Callable[P, R]], Callable[P, R]]:
@@ -107,4 +109,7 @@ def _as_keyword(found: re.Match[str], names: Collection[str]) -> str:
         return found[0]
     if flag in _NEGATED or flag in _SWITCHES:
         return f"{keyword}={flag in _SWITCHES}{found['value'] or ''}"
+    if found["string"]:
+        is_number = re.fullmatch(r"\d{1,3}(,\d{3})+", found["string"])
+        return f"{keyword}={found['string']}" if is_number else f'{keyword}="{found["string"]}"'
     return f"{keyword}=" if found["value"] else f"`{keyword}`"

@@ -16,12 +16,14 @@ Answered = Sequence[Answer | None]
 """An answer for each input, or None where the model failed."""
 Ask = Callable[[list[Any]], Answered]
 
-STEADY, NOISY, BY_BATCH = "", "noisy", "by batch"
+STEADY, NOISY, BY_BATCH, IN_BULK = "", "noisy", "by batch", "in bulk"
 # The share by which a probability may move. Half precision rounds differently in a batch of another shape.
 SAME_BATCH, OTHER_BATCH = 0.002, 0.1
 
 # A probability near 1 is rounded this coarsely, and so is what it leaves for the other class.
 _ROUNDING = 1e-5
+# Past this size, the rounding of a logit grows with it.
+_LARGE_LOGIT = 4
 # It takes this share of the rows moving, or one probability moving this far, to call answers different.
 _MANY, _FAR = 1 / 8, 0.05
 # Noise seldom swaps this many answers without changing their total.
@@ -38,13 +40,12 @@ def check_up(scorer: Scorer, ask: Ask, inputs: Sequence[Hashable], answers: Answ
     if items == list(known):
         items.reverse()
     first, second = [known[item] for item in items], ask(items)
-    rounding = 0 if scorer.settled.outputs == "logits" else _ROUNDING
-    if not differ(first, second, SAME_BATCH, rounding):
+    if not differ(first, second, SAME_BATCH):
         # Batches that each hold one class are the most unlike the whole.
         items.sort(key=lambda item: known[item][0])
         cuts = sorted({0, *(len(items) // part for part in (16, 4, 2, 1))})
         apart = [answer for start, end in pairwise(cuts) for answer in ask(items[start:end])]
-        return BY_BATCH if differ([known[item] for item in items], apart, OTHER_BATCH, rounding) else STEADY
+        return BY_BATCH if differ([known[item] for item in items], apart, OTHER_BATCH) else STEADY
     third = ask(items)
     if _are_swapped(first, second) and _are_swapped(first, third):
         raise InputError(
@@ -52,9 +53,9 @@ def check_up(scorer: Scorer, ask: Ask, inputs: Sequence[Hashable], answers: Answ
             "another order, it gave the same answers to other ones. If it sorts its batch, or gathers "
             "replies as they arrive, put them back in the order of the inputs."
         )
-    if differ(second, third, SAME_BATCH, rounding):
+    if differ(second, third, SAME_BATCH):
         return NOISY
-    return BY_BATCH if differ(first, second, OTHER_BATCH, rounding) else STEADY
+    return BY_BATCH if differ(first, second, OTHER_BATCH) else STEADY
 
 
 def describe(fault: str, noun: str) -> str:
@@ -63,6 +64,11 @@ def describe(fault: str, noun: str) -> str:
         return (
             f"The model answers the same {noun} differently from one call to the next. "
             "Put it in evaluation mode, and switch off any noise or sampling."
+        )
+    if fault == IN_BULK:
+        return (
+            f"The model answers the same {noun} differently in a large batch. If it splits its batch, check "
+            "that the parts come back in order."
         )
     return (
         f"The model answers the same {noun} differently beside other {noun}s. The likely cause is a network "
@@ -77,15 +83,24 @@ def blinding(fault: str, noun: str) -> list[str]:
     return [f"{describe(fault, noun)} Until then a search is blind, and the model looks safer than it is."]
 
 
-def differ(first: Answered, second: Answered, share: float, rounding: float = _ROUNDING) -> bool:
+def differ(first: Answered, second: Answered, share: float, rounding: float = 0) -> bool:
     """Whether two lists of answers differ by more than rounding.
 
     Probabilities are compared in proportion, since a search follows those of a confident model too.
     """
     one, other = _tables(first, second)
     gaps = np.abs(one - other)
-    moved = (gaps > rounding + share * np.maximum(one, other)).any(axis=1)
+    logs = np.log(np.maximum([one, other], np.finfo(np.float32).tiny))
+    allowed = share * np.maximum(1, -logs.max(axis=0) / _LARGE_LOGIT)
+    beyond_rounding = gaps > np.maximum(rounding, np.minimum(_step(one), _step(other)))
+    moved = (beyond_rounding & (np.abs(logs[0] - logs[1]) > allowed)).any(axis=1)
     return bool(moved.any() and (moved.mean() >= _MANY or gaps.max() > _FAR))
+
+
+def _step(probabilities: Floats) -> Floats:
+    """How coarse each probability is, if it was rounded to decimals or computed as 1 - p. Otherwise 0."""
+    is_coarse = (probabilities * 2**24 % 1 == 0) | (probabilities.round(8) == probabilities)
+    return np.select([is_coarse, probabilities * 2**53 % 1 == 0], [_ROUNDING, 1e-14], 0.0)
 
 
 def _are_swapped(first: Answered, second: Answered) -> bool:

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple, Protocol, TypeVar
 from uuid import uuid4
 
-from aaa._run.checkup import SAME_BATCH, blinding
+from aaa._run.checkup import OTHER_BATCH, blinding
 from aaa._run.folder import Folder
 from aaa._run.survey import Examples, Opened, ask_each, screen, survey
 from aaa.engine.loaded import Loaded
@@ -148,7 +148,7 @@ def confirm(model: Opened, cases: Sequence[Case], outcomes: Sequence[Outcome]) -
         if answer and outcome.verdict:
             again = case.goal.judge(*answer)
             # Rounding can carry a success that lies on the boundary across it.
-            if not again.fooled and abs(again.margin - outcome.verdict.margin) > SAME_BATCH:
+            if not again.fooled and abs(again.margin - outcome.verdict.margin) > OTHER_BATCH:
                 outcome.status, outcome.reason, outcome.first_success = RESISTED, UNCONFIRMED, None
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aaa._run.checkup import STEADY, check_up
+from aaa._run.checkup import IN_BULK, OTHER_BATCH, STEADY, check_up, differ
 from aaa._run.survey import spread
 from aaa.abuse.checkup import MOST_FLIPS, count_flips
 from aaa.errors import AaaError, InputError, counted
@@ -25,6 +25,8 @@ Progress = Callable[[int, int], None]
 """Is told how much is done, and of how much."""
 
 _PROBES, _TOLERANCE = 32, 1e-3
+# The check-up asks about this many texts three times before the work, and as many once after it.
+_SAMPLE = 24
 # An unsteady model is asked again about texts in batches of this many, up to the second number.
 _AGAIN, _MOST_AGAIN = 200, 1_000
 # They do not change what the model answers, so a run may go on with others.
@@ -106,6 +108,7 @@ class Asking:
                         journal.append(identity | settled | {"fault": fault, "scores": by_key})
                 if progress:
                     progress(len(found), len(distinct))
+                fault = fault or _check_batches(required, found, ask)
                 repeats = _ask_again(found, ask, optional) if fault else []
                 return Scores(
                     found, scorer.description or "", failure, fault, repeats, _cut(scorer, list(found))
@@ -119,7 +122,7 @@ class Asking:
                 raise type(error)(f"{error}\n{more}") from error
 
     def _check_up(self, scorer: Scorer, texts: Sequence[str], posts: int) -> str:
-        if not (sample := spread(texts[: max(posts, _PROBES)], _PROBES)):
+        if not (sample := spread(texts[: max(posts, _SAMPLE)], _SAMPLE)):
             return STEADY
         try:
             answers = scorer(sample)
@@ -141,6 +144,19 @@ def _read_journal(journal: Journal) -> tuple[dict[str, float], dict[str, Any]]:
     except (LookupError, TypeError, ValueError, AttributeError):
         raise InputError(f"{journal.path}: was edited. Pass --force to start again.") from None
     return kept, last | {"fault": records[-1].get("fault", STEADY)}
+
+
+def _check_batches(
+    texts: Sequence[str], found: dict[str, float], ask: Callable[[Sequence[str]], list[float]]
+) -> str:
+    """Ask again about a few answered texts, since the real batches are larger than the check-up's."""
+    if not (sample := random_stream(0, "check-up").sample(texts, min(len(texts), _SAMPLE))):
+        return STEADY
+    first, second = (
+        [(int(score >= 0.5), [1 - score, score]) for score in scores]
+        for scores in (map(found.__getitem__, sample), ask(sample))
+    )
+    return IN_BULK if differ(first, second, OTHER_BATCH, _TOLERANCE) else STEADY
 
 
 def _ask_again(

@@ -75,6 +75,8 @@ def command(
     _show(results)
     end_with_doubts(results.warnings, results.unreliable)
     wrote(given["out"], "failures.npz", "failures/", "failures.jsonl")
+    if results.errors:
+        raise click.exceptions.Exit(1)
 
 
 def _show(results: "FuzzResults") -> None:

@@ -156,7 +156,7 @@ def fuzz(
             unreliable=blinding(folder.fault, "image"),
             errors=seeds.errors,
         )
-        folder.finish(results)
+        folder.finish(results, has_errors=bool(seeds.errors))
     return results
 
 

@@ -39,7 +39,8 @@ class ModelOptions:
             raise InputError(f"--max-length {self.max_length}: give 8 tokens or more.")
         if self.outputs not in (None, *OUTPUTS):
             raise InputError(f"--outputs {excerpt(str(self.outputs))}: give one of {some(OUTPUTS)}.")
-        names = tuple(map(class_name, [self.classes] if isinstance(self.classes, str) else self.classes))
+        given = self.classes.split(",") if isinstance(self.classes, str) else self.classes
+        names = tuple(map(class_name, given))
         if len(names) == 1 or len(set(names)) < len(names) or "" in names:
             raise InputError(
                 f"--classes {excerpt(','.join(names))}: name every class once, such as --classes ok,abusive."

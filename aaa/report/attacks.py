@@ -91,7 +91,8 @@ class Tally:
         if self.unconfirmed:
             yield (
                 f"On {counted(self.unconfirmed, 'row')}, a success did not survive being asked again, so the "
-                "model's answers are not steady, and the search cannot follow them."
+                "model's answers are not steady, and the search cannot follow them. Switch off any noise, "
+                "and try --batch-size 1."
             )
         if self.stuck:
             yield (

@@ -25,6 +25,8 @@ Lines = Sequence[Sequence[str]]
 _REPEATS = 6
 # Files get rounded, and half precision moves a score about this far.
 _ROUNDING = 0.01
+# No model gets this many texts right, hostile ones among them, and is certain of each.
+_TOO_GOOD = 200
 
 
 @dataclass
@@ -71,6 +73,17 @@ class RoundAnswers:
         for number, line in enumerate(repeats):
             mixed.insert(number + (number + 1) * len(lines) // len(repeats), line)
         return mixed
+
+    def faults(self, asked: Sequence[Lines], goals: Mapping[str, Goal]) -> list[str]:
+        """The reason, if there is one, to take the answers for a copy of the labels."""
+        lines = [(self.known[text], goals[label].gold) for each in asked for text, label in each]
+        is_copy = all(label == gold and max(scores or [1]) == 1 for (label, scores), gold in lines)
+        if not is_copy or len(lines) < _TOO_GOOD:
+            return []
+        return [
+            f"All {len(lines):,} answers equal their labels, which is too good to be true. Check that the "
+            "column is not a copy of the labels. If it is the model's own, give its scores in full."
+        ]
 
     def _mismatch(
         self, path: Path, cells: Mapping[str, Cells], answers: Mapping[str, Answer], repeated: Sequence[str]

@@ -76,8 +76,8 @@ class RoundsRun:
             )
         return classes
 
-    def run(self, folder: Folder, notes: list[str]) -> list[Record]:
-        """The rows' records, or else Waiting, once the next round's file is written."""
+    def run(self, folder: Folder, notes: list[str]) -> tuple[list[Record], list[str]]:
+        """The rows' records and any reasons to distrust them, or else Waiting with the next round's file."""
         if self.job.attack.learning and not self.job.rules:
             raise InputError(
                 f"{self.job.name} can learn only from a live model. With --rounds, give it --rules FILE."
@@ -120,7 +120,7 @@ class RoundsRun:
             None, [provenance("the one that answered the rounds", self.data.source), answers.description]
         )
         notes.append(f"It took {counted(len(asked), 'round')}, with {counted(len(answers.known), 'answer')}.")
-        return records
+        return records, answers.faults(asked, goals)
 
     def _form(self) -> str:
         return how_to_answer(self.classes, self.job.needs)

@@ -56,7 +56,8 @@ class Run:
         folder.resume(settings, force=self.force, rounds=round_files(folder.path))
         notes = [*self.notes, *_leftovers(folder)]
         rounds = RoundsRun(self.data, job, self.calling, self.target, self.limit, encoding, self.progress)
-        results = self._results(job, folder, rounds.run(folder, notes), notes, [], self.started)
+        records, faults = rounds.run(folder, notes)
+        results = self._results(job, folder, records, notes, faults, self.started)
         folder.finish(results, has_errors=bool(results.statuses[ERROR]))
         return results
 

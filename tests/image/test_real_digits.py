@@ -53,7 +53,7 @@ def test_every_form_gives_the_same_images_and_they_still_fool(few, lenet, shared
 
 def test_prepared_values_do_not_reach_a_network_in_another_range(few, lenet, shared):
     for model in (lenet, f"onnx:{shared}/image/lenet5_mnist.onnx"):
-        with pytest.raises(InputError, match="model_range=-1,1"):
+        with pytest.raises(InputError, match='model_range="-1,1"'):
             attack_images((few[0] / 127.5 - 1, few[1]), "simba", model, pixel_range="-1,1")
 
 

@@ -86,13 +86,32 @@ def test_even_slight_noise_blinds_a_search(domain, form):
     assert "UNRELIABLE" in repr(results)
 
 
-@only("text", "image")
-def test_a_confident_models_noise_shows_too(domain):
+@only("text", "image", "fuzz")
+@pytest.mark.parametrize("form", [np.asarray, softmax])
+def test_a_confident_models_noise_shows_too(domain, form):
     def sure(batch):
         logits = domain.logits(batch)
         return logits + 30 * (logits == logits.max(axis=1, keepdims=True))
 
-    assert "a search is blind" in domain.reasons(domain.run(with_noise(sure, 0.1)))
+    noisy = with_noise(sure, 0.1)
+    assert "a search is blind" in domain.reasons(domain.run(lambda batch: form(noisy(batch))))
+
+
+@only("text", "image")
+def test_half_precision_rounds_by_the_shape_of_the_batch_and_is_no_fault(domain):
+    results = domain.run(
+        lambda batch: (clean := domain.logits(batch)) + 0.03 * (len(batch) % 2) * np.eye(clean.shape[1])[0]
+    )
+    assert domain.reasons(results) == ""
+
+
+@only("answer")
+def test_a_model_that_mixes_up_only_large_batches_is_marked(domain):
+    def model(batch):
+        parts = [batch[start : start + 32] for start in range(0, len(batch), 32)]
+        return np.concatenate([domain.logits(part) for part in parts[::-1]])
+
+    assert "check that the parts come back in order" in domain.reasons(domain.run(model))
 
 
 @pytest.mark.parametrize("form", [np.asarray, softmax, lambda logits: softmax(logits).round(4)])

@@ -41,6 +41,12 @@ def test_what_is_not_our_flag_stays_as_it_is(domain):
         domain.run("cmd:false --seed 1 --device cpu")
 
 
+def test_advice_can_be_typed_into_python(domains):
+    with pytest.raises(aaa.InputError, match='classes="0,1"'):
+        domains["text"].run(target="x")
+    assert domains["text"].run(classes="0,1", limit=1).attacked == 1
+
+
 def test_the_flags_names_work_as_keywords(domains):
     def length(original, changed):
         return len(changed)

@@ -293,6 +293,14 @@ def test_the_label_column_is_refused_where_labels_are_enough(workspace, respond)
     assert "gives other answers" in workspace(*flags).stderr
 
 
+def test_the_label_column_passes_no_gate_where_one_round_is_all(workspace):
+    flags = (*ROUNDS, "--attack", "viper", "--fail-under", 90)
+    assert workspace(*flags).exit_code == 3
+    rewrite(Path("files/round-01.tsv"), lambda lines: [[text, label, label] for text, label in lines])
+    done = workspace(*flags)
+    assert (done.exit_code, "equal their labels" in done.stdout) == (4, True)
+
+
 def test_a_round_that_is_rounded_is_the_same_models(workspace, respond):
     for form in (repr, "{:.2f}".format):
         assert workspace(*ROUNDS, *PWWS).exit_code == 3
