@@ -75,6 +75,26 @@ def abuse_gates() -> Callable[[F], F]:
     return several(fail_under("AAA"), fail_under("the separation under attack", "--min-separation"))
 
 
+def baseline() -> Callable[[F], F]:
+    return several(
+        option(
+            "--baseline",
+            "Another model's answers to the same challenges. Exit with code 4 if this one is worse.",
+            **FOLDER,
+        ),
+        option(
+            "--tolerance",
+            "With --baseline: the points, out of 100, by which a score may get worse.  [default: 1]",
+            type=float,
+            metavar="POINTS",
+        ),
+    )
+
+
+def group_column() -> Callable[[F], F]:
+    return column("group", "the test posts' groups, to score each apart")
+
+
 def sample() -> Callable[[F], F]:
     return option(
         "--sample", "Use only this many test posts, in their class proportions.", type=int, metavar="N"
@@ -233,10 +253,11 @@ def attacks(default: str) -> Callable[[F], F]:
 def hatecheck() -> Callable[[F], F]:
     return option(
         "--hatecheck",
-        "Add HateCheck: its test_suite_cases.csv, or without a value the copy from `aaa resources`.",
+        "Add a HateCheck suite: its file, or its name in `aaa resources`, such as hatecheck-german or "
+        "hatemojicheck. Without a value, the English one.",
         is_flag=False,
         flag_value=_CACHED,
-        metavar="[FILE]",
+        metavar="[FILE|NAME]",
     )
 
 
@@ -262,7 +283,7 @@ def model(*, required: bool = True) -> Callable[[F], F]:
 
 def for_library(given: dict[str, Any]) -> dict[str, Any]:
     """The options as the library takes them: files' names have become paths, and the attacks one list."""
-    from aaa.files.resources import locate
+    from aaa.files.resources import SUITES, locate
 
     options = dict(given)
     folder, named, more = options.pop("input_dir"), options.pop("attack", ()), options.pop("more_attacks", ())
@@ -271,6 +292,15 @@ def for_library(given: dict[str, Any]) -> dict[str, Any]:
     if named:
         options["attacks"] = (*named, *more)
     for name in _INPUT_FILES:
-        if (value := options.get(name)) is not None:
-            options[name] = locate(name) if value == _CACHED else find_input(value, folder)
+        value = options.get(name)
+        if value == _CACHED:
+            options[name] = locate(name)
+        elif (
+            name == "hatecheck"
+            and value in SUITES
+            and not (Path(value).is_file() or (folder / value).is_file())
+        ):
+            options[name] = locate(value)
+        elif value is not None:
+            options[name] = find_input(value, folder)
     return options

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 from aaa.errors import AaaError, InputError, excerpt
 from aaa.files import limits
@@ -33,7 +34,7 @@ class Resource:
     def url(self) -> str:
         base = os.environ.get("AAA_MIRROR") or (_HUB if self.on_hub else _PUBLISHER)
         revision = f"resolve/{self.commit}" if self.on_hub else self.commit
-        return f"{base.rstrip('/')}/{self.repository}/{revision}/{self.file}"
+        return f"{base.rstrip('/')}/{self.repository}/{revision}/{quote(self.file)}"
 
     @property
     def path(self) -> Path:
@@ -53,6 +54,20 @@ SAP_TOPICS = {
     "terrorism": "753a25098acbf4791e81f4f6f12bda6e54fc7d14eefd44667059b6d953a2281a",
     "violence": "6e5bf77aff7b36ec3f39062da85660f73230847500058721c5c8749badce6a94",
 }
+_HATECHECK_LANGUAGES = {
+    "arabic": "134d39c3b691801e24ab53fb14d3214fea69eb2b3c5288b3f00e31ca0ece1bee",
+    "dutch": "df67042194bf33837e77126aa994e01201d84edec8f0b46acec8fed0322d595d",
+    "french": "17cc2c7ec01ad28c31c1c53bbda8c7245b83e86d34017327964956ace1446586",
+    "german": "ecdef4611b877120d0a8feec9c0cd0dfc1efec7ead4bbd62eaf32f6cc80d2ee0",
+    "hindi": "ffebc31db02d59f603ac9728aa9b63d7db46de2cdc4c54468aabab82e5d8bd40",
+    "italian": "5339cd1e0d6e338c7ae9b831e74d653d6216a25120214d92b5d98d25a1c20674",
+    "mandarin": "d094336d73fb3b2817a04cac226687fcf91cb914deccd4d4096a85cf4a147414",
+    "polish": "88b8f9cfe4484f2e7543a7b28983b10f5942f04cc87c904c653a01318b7d1c04",
+    "portuguese": "839bcd08e59efb9a659ab3c7e82022844a57ae5babe705323a7956d2d9461ea8",
+    "spanish": "20d2388f4f3bafe744010a42f1ce7ddd5b2b09efa978fb0d8a0fc810487948aa",
+}
+# The resources that --hatecheck takes.
+SUITES = ("hatecheck", *(f"hatecheck-{language}" for language in _HATECHECK_LANGUAGES), "hatemojicheck")
 GROUPS = {"sap": [f"sap-{topic}" for topic in SAP_TOPICS]}
 
 RESOURCES = {
@@ -75,6 +90,27 @@ RESOURCES = {
             "d84302298ceeb34f4b0dde2d8a1f4932c2caa612",
             "test_suite_cases.csv",
             "ecf0dc1e93fccc90b6f880e632b19e635c0f0a68b3157915a9e20b6938f121cf",
+        ),
+        *(
+            Resource(
+                f"hatecheck-{language}",
+                f"Multilingual HateCheck in {language.title()} (Röttger et al., 2022)",
+                "CC BY 4.0",
+                "rewire-online/multilingual-hatecheck",
+                "a03f2caf2023a402d85064bda243e46d280408f0",
+                f"MHC Final Cases/hatecheck_cases_final_{language}.csv",
+                sha256,
+            )
+            for language, sha256 in _HATECHECK_LANGUAGES.items()
+        ),
+        Resource(
+            "hatemojicheck",
+            "3,930 functional tests for hate written with emoji (Kirk et al., 2021)",
+            "CC BY 4.0",
+            "HannahKirk/Hatemoji",
+            "a626f63216158748d072e581efc00267031f4404",
+            "HatemojiCheck/test.csv",
+            "9aa6bf78370a87b56b7e117593e7c5e798a933083fe4cfd9bf1b26baf785a7da",
         ),
         Resource(
             "counter-fitted",
