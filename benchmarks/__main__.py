@@ -20,6 +20,8 @@ QUICK = {
     "start": "pipeline:start",
     "pipeline": "pipeline:pipeline",
     "noisyhate": "evasions:noisyhate",
+    "normalise": "normalise:normalise",
+    "hardening": "hardening:hardening",
     "scale": "scale:scale",
     "batching": "hf_batching:batching",
     "text": "attacks:table",
