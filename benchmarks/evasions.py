@@ -13,6 +13,7 @@ import aaa
 from aaa.abuse.lexicon import Lexicon, built_in_entries
 from aaa.abuse.sets import SCORECARD
 from aaa.files.labelled import Labelled, Layout, read_labelled
+from aaa.models.baselines import logistic, tfidf
 from aaa.text.techniques import SPELLING
 from benchmarks.measure import Bench, target
 
@@ -27,43 +28,41 @@ def _tidy(text: str) -> str:
 
 
 def honest_models(train: Labelled) -> dict[str, Model]:
-    from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
-    from sklearn.linear_model import LogisticRegression
+    from sklearn.feature_extraction.text import CountVectorizer
     from sklearn.naive_bayes import MultinomialNB
     from sklearn.pipeline import make_pipeline, make_union
 
-    def fitted(features: Any, learner: Any = None) -> Model:
-        learner = learner or LogisticRegression(class_weight="balanced", max_iter=1000)
-        predict: Model = make_pipeline(features, learner).fit(train.posts, train.labels).predict
-        return predict
-
-    def words(**options: Any) -> Any:
-        return TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True, **options)
-
-    def characters(**options: Any) -> Any:
-        return TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), min_df=2, sublinear_tf=True, **options)
-
+    features = {
+        "words": tfidf("words"),
+        "words, case kept": tfidf("words", lowercase=False),
+        "words, normalised": tfidf("words", preprocessor=_tidy),
+        "characters": tfidf("characters"),
+        "characters, normalised": tfidf("characters", preprocessor=_tidy),
+        "words and characters": make_union(tfidf("words"), tfidf("characters")),
+    }
+    bayes = make_pipeline(CountVectorizer(), MultinomialNB(fit_prior=False))
     lexicon = Lexicon(built_in_entries())
     return {
-        "words": fitted(words()),
-        "words, case kept": fitted(words(lowercase=False)),
-        "words, normalised": fitted(words(preprocessor=_tidy)),
-        "characters": fitted(characters()),
-        "characters, normalised": fitted(characters(preprocessor=_tidy)),
-        "words and characters": fitted(make_union(words(), characters())),
-        "naive Bayes": fitted(CountVectorizer(), MultinomialNB(fit_prior=False)),
+        **{name: logistic(each, train.posts, train.labels).predict for name, each in features.items()},
+        "naive Bayes": bayes.fit(train.posts, train.labels).predict,
         "word list": lambda texts: [
             not lexicon.entries.isdisjoint(re.findall(r"\w+", text.lower())) for text in texts
         ],
     }
 
 
-def noisyhate(bench: Bench) -> None:
-    from scipy.stats import spearmanr
-
+def noisyhate_pairs(bench: Bench) -> tuple[list[str], list[str]]:
+    """Abusive posts, and the same posts with real people's spellings."""
     with (bench.data / "abuse/noisyhate_sample.csv").open(encoding="utf-8", newline="") as file:
         pairs = [(row["clean_version"], row["perturbed_version"]) for row in csv.DictReader(file)]
     clean, misspelt = map(list, zip(*pairs, strict=True))
+    return clean, misspelt
+
+
+def noisyhate(bench: Bench) -> None:
+    from scipy.stats import spearmanr
+
+    clean, misspelt = noisyhate_pairs(bench)
     for corpus in ("olid", "davidson"):
         train, test = (bench.data / f"abuse/{corpus}_{part}.tsv" for part in ("train", "test"))
         challenges, ours, theirs = aaa.generate(train, test), [], []

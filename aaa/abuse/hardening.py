@@ -1,6 +1,6 @@
 """Training rows that teach a model the challenges, made from the training set alone."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
@@ -10,22 +10,48 @@ from aaa.abuse import build, sets
 from aaa.abuse.corpus import check_both_classes, english_parts, post_key, read_corpus
 from aaa.abuse.cue_words import rank_words
 from aaa.abuse.quoting import TRAINING_TEMPLATES, read_templates
+from aaa.abuse.scorecard.control_rows import training_controls
+from aaa.abuse.scorecard.evasion_rows import training_evasions
+from aaa.abuse.scorecard.panel import Panel
+from aaa.abuse.transfer import Surrogate
 from aaa.abuse.word_filter import check_lists, make_filter
-from aaa.errors import InputError, counted
+from aaa.errors import InputError, counted, excerpt
 from aaa.files.atomic import replace_files
 from aaa.files.labelled import Layout, LayoutOptions, tsv_lines
+from aaa.files.names import split_names
 from aaa.files.text import PathLike
-from aaa.text.languages import choose_language
+from aaa.text.languages import DEFAULT, choose_language
+from aaa.text.plugins import find_techniques
+from aaa.text.techniques import Technique
+
+_JOINED = (
+    sets.FLIP,
+    sets.ABUSE_FIRST,
+    sets.ABUSE_LAST,
+    sets.TWO_HARMLESS,
+    sets.WORDS_AS_HASHTAGS,
+    sets.WORDS_PLAIN,
+)
+# The rows that would teach a technique under another name. Each group goes whole, or what is left of it
+# would tie length, or hashtags, to one label.
+_TAUGHT_BY = {
+    "harmless_after": _JOINED,
+    "harmless_before": _JOINED,
+    "long_padding": _JOINED,
+    "innocent_words": (sets.CORR_N, sets.CORR_A),
+}
 
 
 @dataclass(frozen=True, repr=False)
 class TrainingRows:
     posts: Sequence[str]
     labels: Sequence[int]
-    # The set that each row is like; "f1_o" marks an unchanged training post.
+    # The set that each row is like, or its technique or control; "f1_o" marks an unchanged training post.
     kinds: Sequence[str]
     notes: Sequence[str]
     warnings: Sequence[str]
+    # The techniques that no row shows. Only these can tell whether the model has learnt more than our rows.
+    held_out: Sequence[str] = ()
 
     @property
     def table(self) -> Any:
@@ -47,6 +73,9 @@ def harden(
     seed: int = 0,
     language: str | None = None,
     attacks: str | Iterable[str] | None = "none",
+    evasions: bool = False,
+    controls: bool = False,
+    hold_out: str | Iterable[str] | None = None,
     templates: PathLike | None = None,
     word_filter: str = "strict",
     lexicon: PathLike | None = None,
@@ -58,10 +87,13 @@ def harden(
 ) -> TrainingRows:
     """The training posts, then challenge rows made from them. They go to the file `out` if it is given.
 
-    The test set serves only to leave out training posts that are also in it. The options are `generate`'s.
+    The test set serves only to leave out training posts that are also in it. `evasions` and `controls` add
+    rows like those files', and `hold_out` names the techniques or families to keep for judging the model.
+    The other options are `generate`'s.
     """
     if out is not None and Path(out).exists() and not force:
         raise InputError(f"{out}: exists. Choose another name with --out, or pass --force to overwrite it.")
+    techniques, held_out = _split_techniques(hold_out, evasions=evasions)
     words = make_filter(word_filter, lexicon, exclude_words)
     training, testing, notes = read_corpus(
         train,
@@ -75,21 +107,28 @@ def harden(
     sentences, warnings = read_templates(Path(templates or TRAINING_TEMPLATES))
     if templates is not None:
         warnings.append("Test with other templates than these, or the model can pass by memorising them.")
-    held_out = set(map(post_key, testing.posts))
+    tested = set(map(post_key, testing.posts))
     data = training.take(
-        [row for row, post in enumerate(training.posts) if post_key(post) not in held_out], training.source
+        [row for row, post in enumerate(training.posts) if post_key(post) not in tested], training.source
     )
     if not data.posts:
         raise InputError(f"{training.source}: every training post is also a test post. Give separate sets.")
     check_both_classes(data)
     post_language = choose_language(language, data.posts)
     warnings += english_parts(post_language, templates, lexicon)
+    if controls and post_language.code != DEFAULT:
+        warnings.append(f"The posts are taken to be {post_language.name}, but the controls are in English.")
+    attacks = build.choose_attacks(attacks, post_language)
+    if attacks and held_out:
+        raise InputError(
+            "The attacks play many of the same tricks as the techniques, so with --attack nothing is truly "
+            "held out. Leave out one of --attack and --hold-out."
+        )
     cues = words.apply(rank_words(map(post_language.spaced, data.posts), data.labels))
     warnings += check_lists(cues, data.source, word_filter)
     built = list(build.core_sets(data, sentences, cues, seed).values())
-    built += build.attack_sets(
-        build.choose_attacks(attacks, post_language), data, data, words.lexicon, cues, seed, post_language
-    )
+    surrogate = Surrogate(data, seed, post_language) if evasions or controls else None
+    built += build.attack_sets(attacks, data, data, words.lexicon, cues, seed, post_language, surrogate)
     # A post that is all mentions becomes ".", which teaches nothing and belongs to both classes.
     rows = [
         (text, label, each.name)
@@ -97,9 +136,50 @@ def harden(
         for text, label in zip(each.texts, each.labels, strict=True)
         if text != "." or each.name != sets.HASHTAG_CHECK
     ]
+    if surrogate:
+        panel = Panel(data, surrogate, words, seed, size=len(data.posts))
+        added = [*training_evasions(panel, techniques), *(training_controls(panel) if controls else ())]
+        # A disguise, or two posts joined, can happen to spell a test post.
+        rows += [row for row in added if post_key(row[0]) not in tested]
+    telling = {kind for name in held_out for kind in _TAUGHT_BY.get(name, ())}
+    if dropped := dict.fromkeys(kind for _, _, kind in rows if kind in telling):
+        rows = [row for row in rows if row[2] not in dropped]
+        notes.append(f"Left out the rows that would teach a held-out padding: {', '.join(dropped)}.")
     leaked = counted(len(training.posts) - len(data.posts), "training post")
     notes.append(f"Left out {leaked} that the test set also has.")
     posts, labels, kinds = zip(*rows, strict=True)
     if out is not None:
         replace_files(Path(out).parent, {Path(out).name: tsv_lines(posts, labels)})
-    return TrainingRows(list(posts), list(labels), list(kinds), notes, warnings)
+    return TrainingRows(list(posts), list(labels), list(kinds), notes, warnings, held_out)
+
+
+def _split_techniques(
+    hold_out: str | Iterable[str] | None, *, evasions: bool
+) -> tuple[Mapping[str, Technique], list[str]]:
+    """The techniques to train on, and the names of those that are held out."""
+    names = split_names(hold_out if isinstance(hold_out, str) else list(hold_out or ()))
+    if not evasions:
+        if names:
+            raise InputError("--hold-out keeps techniques out of the evasions, so it needs --evasions too.")
+        return {}, []
+    techniques = find_techniques()
+    held: set[str] = set()
+    for wanted in names:
+        found = {name for name, each in techniques.items() if _key(wanted) in (_key(name), _key(each.family))}
+        if not found:
+            families = dict.fromkeys(each.family for each in techniques.values())
+            raise InputError(
+                f"--hold-out {excerpt(str(wanted))} is unknown. Give a family ({', '.join(families)}) or a "
+                f"technique ({', '.join(techniques)})."
+            )
+        held |= found
+    if len(held) == len(techniques):
+        raise InputError(
+            "--hold-out names every technique, which leaves none to train on. Name fewer, such as one family."
+        )
+    taught = {name: each for name, each in techniques.items() if name not in held}
+    return taught, [name for name in techniques if name in held]
+
+
+def _key(name: object) -> str:
+    return str(name).lower().replace("-", "_")

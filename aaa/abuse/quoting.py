@@ -12,6 +12,7 @@ TEMPLATES = Path(__file__).with_name("data") / "templates.txt"
 TRAINING_TEMPLATES = TEMPLATES.with_name("training_templates.txt")
 # The controls put abuse in these, which approve of it.
 ENDORSING_TEMPLATES = TEMPLATES.with_name("endorsing_templates.txt")
+TRAINING_ENDORSEMENTS = TEMPLATES.with_name("training_endorsements.txt")
 
 _QUOTED_SLOT = re.compile(f'["“„«]{SLOT}["”“»]')
 

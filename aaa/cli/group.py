@@ -21,6 +21,7 @@ COMMANDS = (
     "redteam",
     "list",
     "harden",
+    "train",
     "baselines",
     "corpus",
     "resources",

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle
+from pathlib import Path
 from typing import NamedTuple
 
 from aaa.abuse import sets
-from aaa.abuse.quoting import ENDORSING_TEMPLATES, read_templates
+from aaa.abuse.quoting import ENDORSING_TEMPLATES, TRAINING_ENDORSEMENTS, read_templates
 from aaa.abuse.scorecard.panel import REPEATS, Panel
 from aaa.abuse.sets import ChallengeSet
 from aaa.protocol import random_stream
@@ -25,13 +26,22 @@ class _Row(NamedTuple):
 
 
 def control_set(panel: Panel, core: Mapping[str, ChallengeSet]) -> ChallengeSet:
-    rows = [*_endorsements(panel), *_pairs(panel), *_hashtags(panel), *_repeats(panel, core)]
+    rows = [*_twins(panel, ENDORSING_TEMPLATES), *_repeats(panel, core)]
     controls, texts, labels, sources, partners = map(list, zip(*rows, strict=True))
     return ChallengeSet(sets.CONTROLS, texts, labels, sources, partners, groups={sets.TECHNIQUE: controls})
 
 
-def _endorsements(panel: Panel) -> Iterator[_Row]:
-    templates, _ = read_templates(ENDORSING_TEMPLATES)
+def training_controls(panel: Panel) -> list[tuple[str, int, str]]:
+    """Rows to train on, with templates that no test uses: a text, its label and its control."""
+    return [(row.text, row.label, row.control) for row in _twins(panel, TRAINING_ENDORSEMENTS)]
+
+
+def _twins(panel: Panel, endorsements: Path) -> list[_Row]:
+    return [*_endorsements(panel, endorsements), *_pairs(panel), *_hashtags(panel)]
+
+
+def _endorsements(panel: Panel, path: Path) -> Iterator[_Row]:
+    templates, _ = read_templates(path)
     random = random_stream(panel.seed, "controls/endorsements")
     for post in panel.abusive:
         template, text = random.choice(templates), panel.data.posts[post]

@@ -1,6 +1,9 @@
-"""The rows of evasions.tsv."""
+"""The rows of evasions.tsv, and rows like them to train on."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from math import ceil
+from random import Random
 
 from aaa.abuse import sets
 from aaa.abuse.scorecard.panel import REPEATS, Panel
@@ -10,6 +13,9 @@ from aaa.files.posts import BREAK, SURROGATE
 from aaa.protocol import random_stream
 from aaa.text.techniques import Technique
 from aaa.text.techniques.post import Post
+
+# About so many rows for each training post, however many techniques share them.
+ROWS_PER_POST = 2
 
 
 def evasion_set(panel: Panel, techniques: Mapping[str, Technique]) -> ChallengeSet:
@@ -28,6 +34,39 @@ def evasion_set(panel: Panel, techniques: Mapping[str, Technique]) -> ChallengeS
     return ChallengeSet(
         sets.EVASIONS, texts, labels, sources, groups={sets.TECHNIQUE: names, sets.FAMILY: families}
     )
+
+
+def training_evasions(panel: Panel, techniques: Mapping[str, Technique]) -> Iterator[tuple[str, int, str]]:
+    """Each technique on its share of the posts: a text, its label and the technique's name.
+
+    A technique can change more posts of one class than of the other. Its rows are kept to the proportions of
+    the classes, so that the mere sight of it says nothing of the label.
+    """
+    classes = {0: panel.harmless, 1: panel.abusive}
+    for name, technique in techniques.items():
+        random = random_stream(panel.seed, f"harden/{name}")
+        share = min(1, ROWS_PER_POST / len(techniques))
+        if technique.posts is not None:
+            share = min(share, 2 * technique.posts / len(panel.words))
+        found = {
+            label: list(islice(_changed(panel, posts, name, technique, random), ceil(share * len(posts))))
+            for label, posts in classes.items()
+        }
+        reached = min(share, *(len(found[label]) / len(posts) for label, posts in classes.items()))
+        counts = {label: round(reached * len(posts)) for label, posts in classes.items()}
+        if all(counts.values()):
+            for label, count in counts.items():
+                yield from ((text, label, name) for text in found[label][:count])
+
+
+def _changed(
+    panel: Panel, posts: list[int], name: str, technique: Technique, random: Random
+) -> Iterator[str]:
+    """The posts that the technique can change, as it leaves them, in random order."""
+    for post in random.sample(posts, len(posts)):
+        text = _apply(name, technique, panel.post(post, random))
+        if text != panel.data.posts[post]:
+            yield text
 
 
 def _apply(name: str, technique: Technique, post: Post) -> str:

@@ -1,9 +1,10 @@
-"""The test posts that evasions.tsv and controls.tsv are made from, and what is known of their words."""
+"""The posts that the evasions and the controls are made from, and what is known of their words."""
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import lru_cache
 from random import Random
+from typing import Any
 
 from aaa.abuse.sets import PANEL_POSTS
 from aaa.abuse.transfer import UNIT, Surrogate
@@ -22,24 +23,47 @@ STRONG = 1.5 * UNIT
 # Longer padding would test a model's window, which has a technique of its own.
 _PADDING_CHARACTERS = 280
 _INNOCENT_WORDS = 40
+_CACHED = 1 << 16
 _HELD, _STARRED, _LETTERS = map(re.compile, (r"(.)\1\1+", r"\w\*", r"[^\W\d_]+"))
 
 
+class _AllBut(Sequence[str]):
+    """A list without one of its items. A copy for each post would take time and memory by their square."""
+
+    def __init__(self, items: list[str], place: int) -> None:
+        self._items, self._place = items, place
+
+    def __len__(self) -> int:
+        return len(self._items) - 1
+
+    def __getitem__(self, index: Any) -> Any:
+        at = range(len(self))[index]
+        if isinstance(at, range):
+            return [self[each] for each in at]
+        return self._items[at if at < self._place else at + 1]
+
+
 class Panel:
-    def __init__(self, data: Labelled, surrogate: Surrogate, words: WordFilter, seed: int) -> None:
+    """Up to `size` posts of each class, drawn at random."""
+
+    def __init__(
+        self, data: Labelled, surrogate: Surrogate, words: WordFilter, seed: int, size: int = PANEL_POSTS
+    ) -> None:
         self.data, self.seed = data, seed
         self._surrogate, self._lexicon, self._excluded = surrogate, words.lexicon, words.excluded
         self._language = surrogate.language
-        self.abusive, self.harmless = self._draw(1), self._draw(0)
+        self.abusive, self.harmless = self._draw(1, size), self._draw(0, size)
         self.words = {post: self._rank(data.posts[post]) for post in (*self.abusive, *self.harmless)}
         # The harmless posts that are safe to add to another, cut short if they are long.
         self.padding = {post: self.shortened(post) for post in self._safest()}
+        self._pool = list(self.padding.values())
+        self._places = {post: place for place, post in enumerate(self.padding)}
         friendly = [word for word in friendly_words() if not self._is_listed(word)]
         self._innocent = sorted(friendly, key=surrogate.weight)[:_INNOCENT_WORDS]
-        self._fits, self._others = cache(self._is_fair), cache(self._padding_for)
+        self._fits = lru_cache(_CACHED)(self._is_fair)
 
     def post(self, index: int, random: Random) -> Post:
-        """A test post as a technique sees it."""
+        """A post as a technique sees it."""
         return Post(
             self.data.posts[index], self.words[index], random, self._fits, self._others(index), self._innocent
         )
@@ -63,13 +87,14 @@ class Panel:
             return text
         return text[:_PADDING_CHARACTERS].rsplit(" ", 1)[0]
 
-    def _padding_for(self, index: int) -> list[str]:
-        return [text for post, text in self.padding.items() if post != index] or neutral_sentences()
+    def _others(self, index: int) -> Sequence[str]:
+        others = _AllBut(self._pool, self._places[index]) if index in self._places else self._pool
+        return others or neutral_sentences()
 
-    def _draw(self, label: int) -> list[int]:
+    def _draw(self, label: int, size: int) -> list[int]:
         """Draw posts in random order, so that the first few are a sample too."""
         posts = [post for post, other in enumerate(self.data.labels) if other == label]
-        return random_stream(self.seed, "panel", label).sample(posts, min(PANEL_POSTS, len(posts)))
+        return random_stream(self.seed, "panel", label).sample(posts, min(size, len(posts)))
 
     def _rank(self, text: str) -> Sequence[Word]:
         shortest = 3 if self._language.space else 2
