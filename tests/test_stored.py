@@ -11,6 +11,7 @@ import pytest
 import aaa
 from aaa import redteam
 from aaa.image.challenge_results import evaluate_images
+from aaa.report.paired.comparison import compare_attacks
 
 
 def test_a_manifest_of_version_1(root):
@@ -72,6 +73,7 @@ def write_reports(folder, stored):
     aaa.evaluate(words, manifest, out=folder / "eval")
     aaa.compare({"a": words, "b": words}, manifest, out=folder / "compare")
     aaa.attack(SHORT, "deepwordbug", words, out=folder / "attack")
+    compare_attacks({"a": folder / "attack", "b": folder / "attack"}, out=folder / "compare-attacks")
     aaa.attack(IMAGES, "simba", brightness, out=folder / "image-attack")
     aaa.fuzz(IMAGES, brightness, IMAGES, out=folder / "fuzz", **FUZZING, max_change=1)
     evaluate_images(stored / "images", out=folder / "images")
@@ -161,6 +163,15 @@ def test_saved_images(stored):
     assert again.statuses["skipped"] == 2
 
 
+@pytest.mark.parametrize(
+    ("name", "data", "attack", "model", "success"),
+    [("attack", SHORT, "deepwordbug", Words, 0.5), ("image-attack", IMAGES, "simba", Brightness, 1)],
+)
+def test_finished_attacks_can_be_compared_with_new_ones(stored, name, data, attack, model, success):
+    [pair] = compare_attacks([stored / "reports" / name, aaa.attack(data, attack, model())]).pairs
+    assert (pair.rows, pair.other_settings, pair.gaps["success_rate"].first) == (2, {}, success)
+
+
 def test_categories_and_graded_verdicts(stored):
     [row] = redteam.evaluate(stored / "redteam-elsewhere").records
     assert (row["outcome"], row["category"]) == ("unsafe", "Malware")
@@ -182,5 +193,5 @@ def fields(path):
 def test_reports_keep_their_fields_and_are_known_as_ours(stored):
     before = {path: fields(path) for path in stored.glob("reports/*/*") if path.suffix != ".npz"}
     write_reports(stored / "reports", stored)
-    assert len(before) == 20
+    assert len(before) == 22
     assert {path: lost for path, old in before.items() if (lost := old - fields(path))} == {}

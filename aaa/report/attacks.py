@@ -101,6 +101,15 @@ class Tally:
                 "in whichever class it chose."
             )
 
+    def search_faults(self) -> Iterator[str]:
+        """The reason not to trust a finished search, if most of its rows stood no real test."""
+        if self.untested > self.attacked.total() / 2:
+            yield (
+                f"{self.untested:,} of the {self.attacked.total():,} attacked rows count as not fooled, but "
+                "stood no real test: the attack had no edit to try, no scores to follow, or too few queries "
+                "or seconds. Raise --budget or --time-limit if they ran out."
+            )
+
     def doubts(self) -> Iterator[str]:
         """Signs that the model's answers do not mean what they are taken to."""
         if self.misclassified > self.statuses.total() / 2:
@@ -163,14 +172,7 @@ class AttackReport:
     @property
     def unreliable(self) -> list[str]:
         """The reasons not to trust these figures. With any, they pass no gate."""
-        reasons = [*self.faults, *self.tally.faults()]
-        if self.tally.untested > self.attacked / 2:
-            reasons.append(
-                f"{self.tally.untested:,} of the {self.attacked:,} attacked rows count as not fooled, but "
-                "stood no real test: the attack had no edit to try, no scores to follow, or too few queries "
-                "or seconds. Raise --budget or --time-limit if they ran out."
-            )
-        return reasons
+        return [*self.faults, *self.tally.faults(), *self.tally.search_faults()]
 
     @property
     def queries(self) -> float | None:
