@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from aaa.abuse.running import run
     from aaa.attacking import attack
     from aaa.image.fuzzing import fuzz
+    from aaa.normaliser import normalise
     from aaa.text.attacks import TextAttack
     from aaa.text.combined import CombinedResults
     from aaa.text.results import AttackResults
@@ -42,6 +43,7 @@ __all__ = [
     "fuzz",
     "generate",
     "harden",
+    "normalise",
     "run",
 ]
 
@@ -61,6 +63,7 @@ _HOMES = {
     "compare": "aaa.abuse.comparison",
     "evaluate": "aaa.abuse.evaluation",
     "generate": "aaa.abuse.generation",
+    "normalise": "aaa.normaliser",
     "run": "aaa.abuse.running",
     "Technique": "aaa.text.techniques",
 }
@@ -69,7 +72,10 @@ _HOMES = {
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'aaa' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    found = getattr(import_module(_HOMES[name]), name)
+    if name == "normalise":
+        globals()[name] = found  # it is called for each post, and this look-up would add a tenth
+    return found
 
 
 def __dir__() -> list[str]:

@@ -74,6 +74,7 @@ class TextOptions(_Options, total=False):
     export: PathLike | None
     max_length: int | None
     tokenizer: str | None
+    normalise: bool
 
 
 class ImageOptions(_Options, total=False):

@@ -51,6 +51,8 @@ class Asking:
     model: Any
     options: ModelOptions
     abusive_classes: Sequence[str] = ()
+    # The posts' language, for the normaliser.
+    language: str = "en"
 
     def scores(
         self,
@@ -71,11 +73,14 @@ class Asking:
         kept, last = _read_journal(journal) if journal else ({}, {})
         flags = {key: value for key, value in asdict(self.options).items() if key not in _FREE_OPTIONS}
         flags |= {"classes": list(self.options.classes), "abusive": sorted(map(str, self.abusive_classes))}
+        # Released journals have no such key.
+        if flags.pop("normalise"):
+            flags["normalise"] = self.language
         found = {text: kept[_key(text)] for text in distinct if _key(text) in kept} if kept else {}
         options = self.options
         if last.get("flags") == flags:
             options = replace(options, outputs=last["outputs"], classes=tuple(last["classes"]))
-        with open_model(self.model, options=options) as scorer:
+        with open_model(self.model, options=options, language=self.language) as scorer:
 
             def ask(batch: Sequence[str]) -> list[float]:
                 return list(map(float, abusive_scores(scorer(batch), self.abusive_classes)))
@@ -200,6 +205,8 @@ def _change(
     trust: bool,
 ) -> str:
     """Why the kept answers may be another model's, if they may. A mixture would describe neither model."""
+    if ("normalise" in before["flags"]) != ("normalise" in now["flags"]):
+        return f"that run was {'with' if 'normalise' in before['flags'] else 'without'} --normalise"
     if before["flags"] != now["flags"]:
         return "that run had other flags for reading the model"
     if trust or not kept:

@@ -278,6 +278,7 @@ def model(*, required: bool = True) -> Callable[[F], F]:
         option(
             "--tokenizer", "For hf: and onnx: the tokenizer, if it is not with the model.", metavar="NAME"
         ),
+        option("--normalise", "For text: undo disguises such as 1d10t before the model reads.", is_flag=True),
     )
 
 

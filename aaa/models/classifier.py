@@ -42,6 +42,8 @@ class ImageModel:
         loaders = {"python": own.python, "sklearn": own.sklearn, "onnx": own.onnx, "hf": own.hf}
         if self.options.max_length or self.options.tokenizer:
             raise InputError("--max-length and --tokenizer are for text models. Leave them out.")
+        if self.options.normalise:
+            raise InputError("--normalise is for text models. Leave it out.")
         if remote := isinstance(self.spec, str) and parse_spec(self.spec)[0] in _REMOTE:
             self.network.refuse("this")
         if isinstance(self.activations, str) and parse_spec(self.activations)[0] != "python":

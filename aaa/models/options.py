@@ -29,6 +29,8 @@ class ModelOptions:
     """For hf: and onnx: the most tokens of a text that the model reads."""
     tokenizer: str | None = None
     """For hf: and onnx: a folder or hub name, when the tokenizer is not with the model."""
+    normalise: bool = False
+    """For a text model: it reads each text as `aaa.normalise` gives it."""
 
     def __post_init__(self) -> None:
         if not 0 < self.timeout <= MAX_TIMEOUT:

@@ -9,6 +9,7 @@ from aaa.errors import InputError, excerpt
 from aaa.models.backend import Backend
 from aaa.models.command import load_command
 from aaa.models.hf import load_hf
+from aaa.models.normalising import normalising
 from aaa.models.objects import in_process
 from aaa.models.onnx import load_onnx
 from aaa.models.options import ModelOptions
@@ -33,9 +34,14 @@ _ONLY_FOR = {
 
 
 @contextmanager
-def open_model(spec: object, *, options: ModelOptions = _DEFAULTS) -> Iterator[Scorer]:
-    """A scorer for a spec string, a function of a list of texts, or an object that can predict."""
+def open_model(spec: object, *, options: ModelOptions = _DEFAULTS, language: str = "en") -> Iterator[Scorer]:
+    """A scorer for a spec string, a function of a list of texts, or an object that can predict.
+
+    `language` is that of the texts, for `options.normalise`.
+    """
     with open_backend(spec, options, _TEXT_LOADERS, in_process) as (name, backend):
+        if options.normalise:
+            backend = normalising(backend, language)
         yield Scorer(name, backend, options)
 
 

@@ -92,6 +92,8 @@ def attack(
     if unknown := options.keys() - {each.name for each in fields(ModelOptions)}:
         raise TypeError(f"attack() got unexpected keyword arguments: {some(sorted(unknown))}")
     calling, chosen = ModelOptions(**options), choose_helpers(helpers)
+    if calling.normalise:
+        _check_normalising(found, rules, rounds=rounds)
     wanted = [metrics] if isinstance(metrics, str) or callable(metrics) else list(metrics)
     plug_ins = tuple(find_metric(each) for each in wanted if not quality.is_measure(each))
     inputs = data, train
@@ -105,6 +107,10 @@ def attack(
         chosen_language, notes = choose_language(language, [row.text for row in rows.rows]), list(rows.notes)
         if language is None and chosen_language.code != DEFAULT:
             notes.append(f"The text is taken to be {chosen_language.name}. --language says otherwise.")
+        if calling.normalise:
+            notes.append(
+                "The model read each text through aaa.normalise. The results show them as they were."
+            )
         available = Helpers(chosen_language, chosen)
         required = quality.choose_gates("--require", require, available)
         measured = quality.choose_gates("--metric", map(str, filter(quality.is_measure, wanted)), available)
@@ -147,7 +153,7 @@ def attack(
         if rounds:
             results = run.by_files(jobs[0], folder, layout.encoding)
         else:
-            victim = TextModel(model, calling, pair_column is not None)
+            victim = TextModel(model, calling, pair_column is not None, chosen_language.code)
             opening = open_live(
                 victim, rows.examples(), target=target, limit=limit, workers=workers, scheduler=scheduler
             )
@@ -181,6 +187,21 @@ def _check_route(model: Any, out: PathLike | None, *, rounds: bool, live: bool) 
             "--workers, --scheduler, --time-limit and several attacks at once are for a live model. "
             "Leave them out with --rounds."
         )
+
+
+def _check_normalising(found: Mapping[str, TextAttack], rules: PathLike | None, *, rounds: bool) -> None:
+    if rounds:
+        raise InputError(
+            "--normalise is for a live model. With --rounds, leave it out, and call aaa.normalise on each "
+            "text in the code that answers the files."
+        )
+    for name, each in found.items():
+        # Applying what was learnt takes no gradients.
+        if each.needs == "gradients" and not (each.learning and rules is not None):
+            raise InputError(
+                f"{name} needs gradients, which do not pass through --normalise. Leave it out, or choose an "
+                "attack that needs less: see `aaa list`."
+            )
 
 
 def _check_learning(found: Mapping[str, TextAttack], train: Any, rules: PathLike | None) -> None:

@@ -211,6 +211,8 @@ class Run:
         """All that the outcomes depend on, but for the model."""
         settings = {"aaa": VERSION, "attack": job.name, "data": self.data.sha256[:8]} | job.settings()
         settings |= {"target": None if self.target is None else str(self.target), "limit": self.limit}
+        if self.calling.normalise:  # released journals have no such key
+            settings["normalise"] = "on"
         if job.rules:
             settings["rules"] = sha256(repr(job.rules).encode()).hexdigest()[:8]
         elif job.attack.learning and self.train:

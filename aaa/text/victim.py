@@ -19,6 +19,7 @@ from aaa.models.tokens import CUT
 from aaa.protocol import Goal
 from aaa.text.document import Rule
 from aaa.text.job import Job
+from aaa.text.languages import DEFAULT
 from aaa.text.learning import learn
 from aaa.text.ready import ReadyJob, make_ready
 from aaa.text.rows import PAIR, Row
@@ -32,10 +33,11 @@ class TextModel:
     spec: Any
     options: ModelOptions
     pairs: bool = False
+    language: str = DEFAULT
 
     @contextmanager
     def open(self) -> Iterator["Victim"]:
-        with open_model(self.spec, options=self.options) as scorer:
+        with open_model(self.spec, options=self.options, language=self.language) as scorer:
             yield Victim(scorer, pairs=self.pairs)
 
 

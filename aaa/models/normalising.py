@@ -1,0 +1,22 @@
+"""Putting the normaliser in front of a text model of any kind."""
+
+from typing import Any
+
+from aaa.models.backend import Backend, Call
+from aaa.models.tokens import CUT
+
+
+def normalising(backend: Backend, language: str) -> Backend:
+    """The model that reads each text normalised. It gives no gradients, as they would be for other words."""
+    from aaa.normaliser import normalise
+
+    def as_read(item: str | tuple[str, ...]) -> Any:
+        if isinstance(item, str):
+            return normalise(item, language)
+        return tuple(normalise(text, language) for text in item)
+
+    def behind(call: Call) -> Call:
+        return lambda items: call([as_read(item) for item in items])
+
+    services = {CUT: behind(backend.services[CUT])} if CUT in backend.services else {}
+    return Backend(behind(backend.predict), backend.traits, services)
