@@ -8,6 +8,7 @@ import regex
 # Scripts whose spelling needs no joiners, and whose letters are taken for each other.
 ALPHABETS = r"\p{Latin}\p{Greek}\p{Cyrillic}"
 
+_PRINTABLE = bytes(range(32, 127))
 _DIRECTION = r"\p{Bidi_Control}"
 _UNSEEN = r"[[\p{Default_Ignorable_Code_Point}\p{Cc}]--\s]"
 # Beside anything else, they may shape Persian or Hindi, part Thai words, or build an emoji.
@@ -24,7 +25,8 @@ _ANY_UNSEEN = regex.compile(f"(?V1){_UNSEEN}")
 _ONLY_DIRECTION = regex.compile(f"{_DIRECTION}+")
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}](?<!\p{Cf})")
 # No language stacks this many, and putting a longer run in canonical order takes quadratic time.
-_TOWER = regex.compile(r"(\p{M}{30})\p{M}+")
+_MOST_MARKS = 30
+_TOWER = regex.compile(rf"(\p{{M}}{{{_MOST_MARKS}}})\p{{M}}+")
 _MATHEMATICAL = regex.compile(r"(?V1)[\p{Block=Mathematical_Alphanumeric_Symbols}]")
 _NAMED = regex.compile(
     r"(?:.* )?(?:LATIN|MODIFIER) (?:SMALL |CAPITAL |LETTER |DOTLESS |SCRIPT )+([A-Z])(?: WITH .*)?"
@@ -55,15 +57,18 @@ SYMBOLS = {
 
 def tidy(text: str) -> str:
     """The text in canonical form, without needless invisible characters or mathematical styles."""
-    if _ANY_UNSEEN.search(text):
+    # Most posts have only a few characters beyond plain ASCII, so look among those first.
+    others = text.encode(errors="surrogatepass").translate(None, _PRINTABLE).decode(errors="surrogatepass")
+    if _ANY_UNSEEN.search(others):
         has_directions = bool(_RIGHT_TO_LEFT.search(text))
         text = _NEEDLESS.sub(
             lambda found: found[0] if has_directions and _ONLY_DIRECTION.fullmatch(found[0]) else "", text
         )
-    if not text.isascii():
+    if _MATHEMATICAL.search(others):
         text = _MATHEMATICAL.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
-        text = unicodedata.normalize("NFC", _TOWER.sub(r"\1", text))
-    return text
+    if len(others) > _MOST_MARKS:
+        text = _TOWER.sub(r"\1", text)
+    return unicodedata.normalize("NFC", text)
 
 
 @lru_cache(maxsize=8192)

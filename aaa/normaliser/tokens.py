@@ -34,9 +34,8 @@ _KEPT = regex.compile(
 _MAY_BE_KEPT = re.compile(r"[@&]|\.\w|://")
 # A quick way past the commonest tokens that need nothing: links, mentions, numbers and plain hashtags.
 _ORDINARY = re.compile(r"https?://.*|@\w+|[\d.,:%/-]*|(?:&#?\w++;?)+|#(?:([a-zA-Z])(?!\1\1))+")
-_LONE_WORD = re.compile(
-    r"[\"#*_/\U0001f300-\U0001faff]*+([a-zA-Z]++)[\"*.,!?\ufe0f\u2600-\u27bf\U0001f300-\U0001faff]*+"
-)
+_BETWEEN_WORDS = re.compile(r"(?:['’](?:s|t|m|d|re|ve|ll)\b|[-.,:;?/\"“”…—#()])+", re.IGNORECASE)
+_TRAILING_EMOJI = re.compile(r"[\ufe0f\u2600-\u27bf\U0001f1e6-\U0001faff]+")
 _FIGURE = re.compile(r"\d[.,:/-]\d")
 
 
@@ -53,8 +52,9 @@ def readings(token: str, dictionary: Dictionary) -> Readings | None:
     core = token.strip(_PUNCTUATION)
     if not core:
         return None
-    is_plain = core.islower() or core.istitle() or core.isupper()
-    if is_plain and core.lower().replace("’", "'").removesuffix("'s") in dictionary.uses:
+    lower = core.lower()
+    is_plain = core == lower or core.istitle() or core.isupper()
+    if is_plain and lower in dictionary.uses:
         return None
     start, _, end = token.partition(core)
     if start == "!" and (found := repair(start + core, dictionary)):
@@ -66,8 +66,7 @@ def readings(token: str, dictionary: Dictionary) -> Readings | None:
         if core[:1] == "@" and "a" + core[1:] in dictionary.profane:
             return _assemble([start, (core, Repair("a" + core[1:])), end])
         return None
-    # Such as a word with an emoji after it.
-    if (lone := _LONE_WORD.fullmatch(core)) and not repair(lone[1], dictionary):
+    if _are_plain_words(core, dictionary):
         return None
     pieces: list[_Piece] = []
     for at, stretch in enumerate(_KEPT.split(token) if _MAY_BE_KEPT.search(token) else [token]):
@@ -76,6 +75,19 @@ def readings(token: str, dictionary: Dictionary) -> Readings | None:
         elif stretch:
             pieces += _pieces(stretch, dictionary)
     return _assemble(pieces) if any(isinstance(piece, tuple) for piece in pieces) else None
+
+
+def _are_plain_words(core: str, dictionary: Dictionary) -> bool:
+    """A quick way past tokens such as "well...maybe", "Tom's", and emoji with or without a word before."""
+    words, *after = _TRAILING_EMOJI.split(core, maxsplit=1)
+    if any(after):
+        return False
+    parts = [part for part in _BETWEEN_WORDS.split(words) if part]
+    if len(parts) > 1 and not all(
+        len(part) > 1 and dictionary.odds(part.lower()) >= NOT_RARE for part in parts
+    ):
+        return False
+    return all(part.isascii() and part.isalpha() and not repair(part, dictionary) for part in parts)
 
 
 def spaced_out(letters: str, gap: str, dictionary: Dictionary) -> Readings | None:
