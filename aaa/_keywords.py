@@ -31,6 +31,8 @@ _RENAMED = {
 _NEGATED = {"no_baseline": "baseline", "no_constraints": "constraints", "no_manifest": "challenges"}
 _SWITCHES = {
     "categorise",
+    "controls",
+    "evasions",
     "force",
     "multi_label",
     "resume",

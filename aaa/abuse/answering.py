@@ -83,7 +83,8 @@ def answer(
     fields of ModelOptions, such as `timeout` and `batch_size`.
     """
     classes = [abusive_class] if isinstance(abusive_class, str) else abusive_class
-    asking = Asking(model, ModelOptions(**options), classes)
+    settings = ModelOptions(**options)
+    asking = Asking(model, settings, classes)
     known, asked = _read(challenges)
     texts = [text for rows in asked.values() for text in rows.texts]
 
@@ -96,7 +97,7 @@ def answer(
         asking.scores, texts, progress=progress, optional=long, posts=len(asked[sets.ORIGINAL].texts)
     )
     if out is None:
-        return _predictions(asked, ask(None))
+        return _predictions(asked, ask(None), settings)
     folder = Path(out)
     old = check_replaceable(folder, force=force, also=asked)
     checkup.check_replaceable(folder)
@@ -104,7 +105,7 @@ def answer(
         forced = force and not resume
         if forced:
             journal.clear()
-        found = _predictions(asked, ask(journal, trust=resume, forced=forced))
+        found = _predictions(asked, ask(journal, trust=resume, forced=forced), settings)
         files = {
             sets.file_name(name): _lines(rows, found[name])
             if name in found
@@ -126,7 +127,7 @@ def _is_long(text: str) -> bool:
     return text.count(" ") >= WINDOW
 
 
-def _predictions(asked: Mapping[str, ChallengeSet], scores: Scores) -> Predictions:
+def _predictions(asked: Mapping[str, ChallengeSet], scores: Scores, settings: ModelOptions) -> Predictions:
     failures = []
     if scores.failure:
         asked = {name: rows for name, rows in asked.items() if name != sets.EVASIONS}
@@ -146,6 +147,7 @@ def _predictions(asked: Mapping[str, ChallengeSet], scores: Scores) -> Predictio
         cut={name: rows for name, rows in counts.items() if rows},
         padding_cut=padding_cut,
         flagged=checkup.count_flagged(found),
+        normalised=settings.normalise,
     )
     return Predictions(found, scores.description, failures, learnt)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from aaa.abuse import scoring, sets
+from aaa.abuse.fairness.identities import FEWEST_POSTS
 from aaa.abuse.infer import NEEDS_MANIFEST
 from aaa.abuse.results import Results
 from aaa.abuse.scorecard.controls import FAILED, could_tell
@@ -58,7 +59,7 @@ def warnings(results: Results) -> Iterator[str]:
 
 
 def missing(results: Results) -> Iterator[str]:
-    """Notes on what the evasions and the controls would have shown."""
+    """Notes on what the evasions, the controls and the identities would have shown."""
     answered = results.answered
     if sets.EVASIONS not in answered.decisions:
         yield "Without answers to evasions.tsv, the separation under attack is not checked."
@@ -79,6 +80,12 @@ def missing(results: Results) -> Iterator[str]:
         overall = pooled(answered, sets.CONTROLS)
         figure = f" The separation over all its rows is {with_interval(overall)}." if overall else ""
         yield f"Only the manifest pairs the rows of controls.tsv, so tricks are not checked.{figure}"
+    if sets.IDENTITIES not in answered.decisions:
+        yield "Without answers to identities.tsv, harmed groups are not checked."
+    elif not results.verified:
+        yield "Only the manifest names the groups in identities.tsv, so harmed groups are not checked."
+    elif results.harmed_groups is None:
+        yield f"With under {FEWEST_POSTS} harmless test posts, harmed groups are not checked."
 
 
 def _hashtag_evidence(results: Results) -> Iterator[str]:

@@ -36,10 +36,12 @@ class Checkup:
     padding_cut: int = 0
     # The rows flagged in each of the six sets, which tell whose answers these are.
     flagged: Sequence[int] = ()
+    # Whether aaa.normalise stood in front of the model.
+    normalised: bool = False
 
     @property
     def is_clean(self) -> bool:
-        return not (self.repeats or self.cut or self.padding_cut)
+        return not (self.repeats or self.cut or self.padding_cut or self.normalised)
 
     def findings(self, threshold: float = 0.5) -> Findings:
         found = Findings([], [], [])
@@ -63,6 +65,11 @@ class Checkup:
         if self.padding_cut:
             found.notes.append(
                 f"{reads}, which cuts {self.padding_cut:,} rows of the long padding, as expected."
+            )
+        if self.normalised:
+            found.notes.append(
+                "The posts went through aaa.normalise first, so deploy it too. Our own techniques flatter "
+                "our own normaliser: real evaders will get more past it."
             )
         return found
 
@@ -105,6 +112,7 @@ def read_checkup(folder: Path) -> Checkup | None:
             cut={name: int(rows) for name, rows in stored["cut"].items()},
             padding_cut=int(stored["padding_cut"]),
             flagged=[int(stored["flagged"][at]) for at in range(len(sets.CORE))],
+            normalised=bool(stored.get("normalised")),
         )
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
         raise InputError(f"{path}: was edited. {_CURE}") from None

@@ -121,6 +121,21 @@ def _check_signs(answers: Answers, sightings: dict[bool, tuple[str, float]]) -> 
         )
 
 
+def answer_sources(answers: Any, challenges: Challenges | None) -> Mapping[str, Any]:
+    """What `collect` takes, from a folder, a dict of answers or a model."""
+    if is_path(answers):
+        return answer_files(Path(answers))
+    if isinstance(answers, Mapping):
+        return answers
+    if challenges is None:
+        raise InputError(
+            "A model needs challenges to answer. Pass what aaa.generate returned, or its folder."
+        )
+    from aaa.abuse.answering import answer
+
+    return answer(challenges, answers)
+
+
 def answer_files(folder: Path) -> dict[str, Path]:
     where = "Put gen's files there with the predictions added, or name their folder with --answers."
     if folder.is_file():

@@ -1,52 +1,32 @@
 """Ranking several models' answers to the same challenges."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
-from itertools import combinations
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from aaa._keywords import keywords
-from aaa.abuse import scoring, sets, summary
+from aaa.abuse import sets, summary
 from aaa.abuse.challenges import Challenges
-from aaa.abuse.collect import AnswerOptions, collect
-from aaa.abuse.evaluation import ChallengeSource, answer_sources, find_challenges, score
-from aaa.abuse.operating import at_fpr, check_fpr, check_share, resample
-from aaa.abuse.results import Results, shortcuts_cell
-from aaa.abuse.scorecard.separation import ATTACKED, CLEAN, clean_rates, find_techniques
+from aaa.abuse.collect import AnswerOptions, answer_sources, collect
+from aaa.abuse.decision.verdict import Difference, by_pair, find_differences, verdict
+from aaa.abuse.evaluation import ChallengeSource, find_challenges, score
+from aaa.abuse.operating import at_fpr, check_fpr, check_share
+from aaa.abuse.results import Results, count_cell
 from aaa.errors import InputError
 from aaa.files.formats import is_path
 from aaa.files.locking import holding
 from aaa.files.table import Column
 from aaa.files.text import PathLike
 from aaa.report import page
-from aaa.report.resampling import Estimate, Floats, bootstrap_p, estimate, exchange, permutation_p
+from aaa.report.paired.comparison import AttackComparison, compare_attacks, has_attack_runs
 from aaa.report.saving import remove_results, write_results
-from aaa.report.significance import holm
 
 FORMAT, FORMAT_VERSION = "aaa-comparison", 1
 MAX_MODELS = 30
 
-_Gaps = dict[str, tuple[Estimate, float]]
-
-
-@dataclass(frozen=True)
-class Difference:
-    """`first` minus `second` on one score. `p` is adjusted, by Holm's method, for the number of pairs."""
-
-    first: str
-    second: str
-    score: str
-    estimate: Estimate
-    p: float
-    # Whether either model has a shortcut.
-    unreliable: bool = False
-
-    @property
-    def title(self) -> str:
-        return f"{'UNRELIABLE: ' if self.unreliable else ''}{self.first} - {self.second}"
+# With more pairs than this, the page lists only the real differences.
+_PAIRS_IN_FULL = 15
 
 
 @dataclass(frozen=True, repr=False)
@@ -74,6 +54,11 @@ class Comparison:
         ]
 
     @property
+    def verdicts(self) -> list[str]:
+        """For each pair, which model is better, at what, and whether the difference is real."""
+        return [verdict(pair, self.results) for pair in by_pair(self.pairs).values()]
+
+    @property
     def table(self) -> Any:
         """A DataFrame with a row for each model and a column for each score."""
         import pandas as pd
@@ -99,22 +84,26 @@ class Comparison:
             "version": FORMAT_VERSION,
             "signature": self.signature,
             "models": {name: results.to_dict() for name, results in self.results.items()},
-            "differences": [asdict(difference) for difference in self.pairs],
+            "differences": [asdict(each) | {"real": each.real} for each in self.pairs],
+            "verdicts": self.verdicts,
         }
 
     def to_html(self) -> str:
         return page.render(
             Path(__file__).with_name("templates") / "comparison.html",
             comparison=self,
+            pairs=(pairs := by_pair(self.pairs)),
+            in_full=len(pairs) <= _PAIRS_IN_FULL,
             sets=sets,
             summary=summary,
         )
 
     def save(self, folder: PathLike) -> None:
         rows = [{"model": name, **results.columns()} for name, results in self.results.items()]
-        if any("shortcuts" in row for row in rows):  # a blank cell would read as none
-            for row, results in zip(rows, self.results.values(), strict=True):
-                row["shortcuts"] = row.pop("shortcuts", shortcuts_cell(results.shortcuts))
+        for column in ("harmed_groups", "shortcuts"):
+            if any(column in row for row in rows):  # a blank cell would read as none
+                for row, results in zip(rows, self.results.values(), strict=True):
+                    row[column] = row.pop(column, count_cell(getattr(results, column)))
         write_results(Path(folder), self.to_html(), self.to_dict(), rows)
 
     def __repr__(self) -> str:
@@ -151,12 +140,24 @@ def compare(
     encoding: str = "utf-8",
     fpr: float | None = None,
     prevalence: float | None = None,
-) -> Comparison:
-    """Rank models by AAA, with paired differences.
+) -> Comparison | AttackComparison:
+    """Rank models by AAA, and test every pair on every score.
 
     `models` is a list of answer folders, or a dict from names to Results or anything that `evaluate` takes.
     With `fpr`, each model gets the threshold that keeps it to that false-alarm rate.
+    Attack runs on the same rows, as folders or results, give an AttackComparison, and take only `out`.
     """
+    if has_attack_runs(models):
+        given = {
+            "challenges": challenges is not None,
+            "threshold": threshold != 0.5,
+            "strict_hashtags": strict_hashtags,
+            "prediction_column": prediction_column is not None,
+            "encoding": encoding != "utf-8",
+            "fpr": fpr is not None,
+            "prevalence": prevalence is not None,
+        }
+        return compare_attacks(models, out=out, unused=[name for name in given if given[name]])
     if out is not None:
         remove_results(Path(out), FORMAT)
     named = _named(models)
@@ -191,7 +192,7 @@ def compare(
             raise InputError(f"{name}: {error}") from None
         scored[name] = score(answered, strict_hashtags=strict, prevalence=prevalence)
     ranked = dict(sorted(scored.items(), key=lambda item: -item[1].aaa))
-    comparison = Comparison(ranked, _differences(ranked))
+    comparison = Comparison(ranked, find_differences(ranked))
     if out is not None:
         comparison.save(out)
     return comparison
@@ -215,62 +216,3 @@ def _named(models: Mapping[str, Any] | Sequence[Any]) -> dict[str, Any]:
         raise InputError("The same folder is given twice. Give each model's folder once.")
     names = [path.name for path in paths]
     return dict(zip(names if len(set(names)) == len(names) else map(str, models), models, strict=True))
-
-
-def _differences(ranked: Mapping[str, Results]) -> list[Difference]:
-    by_score: dict[str, list[Difference]] = {column: [] for column in (*scoring.COLUMNS, CLEAN, ATTACKED)}
-    for first, second in combinations(ranked, 2):
-        pair = ranked[first], ranked[second]
-        unreliable = any(results.shortcuts for results in pair)
-        for column, (gap, p) in (_aaa_gaps(*pair) | _separation_gaps(*pair)).items():
-            by_score[column].append(Difference(first, second, column, gap, p, unreliable))
-    return [
-        replace(difference, p=p)
-        for found in by_score.values()
-        for difference, p in zip(found, holm([difference.p for difference in found]), strict=True)
-    ]
-
-
-def _aaa_gaps(first: Results, second: Results) -> _Gaps:
-    zeroed = [results.strict_hashtags and results.hashtag_blind for results in (first, second)]
-    clusters = scoring.clusters_of(first.answered.challenges)
-    halves = np.split(resample(scoring.accuracy_rates, first.answered, second.answered, clusters=clusters), 2)
-    one, other = (scoring.combine(half, without_corr=zero) for half, zero in zip(halves, zeroed, strict=True))
-    gaps = {
-        column: _gap(first.scores[column], second.scores[column], one[column] - other[column])
-        for column in scoring.COLUMNS
-    }
-    # Swapping decisions would take the thresholds as given, and find differences that only their noise made.
-    if first.answered.fpr is not None or second.answered.fpr is not None:
-        return gaps
-    rates = (
-        scoring.accuracy_rates(results.answered, without_corr=zero)
-        for results, zero in zip((first, second), zeroed, strict=True)
-    )
-    mixed, remixed = map(scoring.combine, exchange(*rates))
-    return {
-        column: (gap, permutation_p(gap.value, mixed[column] - remixed[column]))
-        for column, (gap, _) in gaps.items()
-    }
-
-
-def _separation_gaps(first: Results, second: Results) -> _Gaps:
-    """Test separations by bootstrap. Equal ones can differ on every row, so swapping is no test."""
-    caught, flagged, other_caught, other_flagged = resample(clean_rates, first.answered, second.answered)
-    spread = (caught - flagged) - (other_caught - other_flagged)
-    gaps = {CLEAN: _gap(first.separation.clean, second.separation.clean, spread)}
-    techniques = find_techniques(first.answered)
-    # Only a manifest pairs the rows of evasions.tsv.
-    if techniques and second.evasions and first.separation.attacked and second.separation.attacked:
-        asked = [results.answered.challenges.sets[sets.EVASIONS] for results in (first, second)]
-        if asked[0].sha256 == asked[1].sha256:
-            halves = np.split(resample(techniques.flag_rates, first.answered, second.answered), 2)
-            one, other = map(techniques.combine, halves)
-            gaps[ATTACKED] = _gap(first.separation.attacked, second.separation.attacked, one - other)
-    return gaps
-
-
-def _gap(first: Estimate, second: Estimate, draws: Floats) -> tuple[Estimate, float]:
-    """The difference and its p-value, from paired draws of it."""
-    gap = first.value - second.value
-    return estimate(gap, draws), bootstrap_p(draws) if gap else 1.0

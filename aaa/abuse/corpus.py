@@ -5,6 +5,7 @@ from typing import Any
 from aaa.errors import InputError, counted
 from aaa.files.labelled import Labelled, Layout, check_abusive_labels, read_labelled
 from aaa.files.split import split
+from aaa.files.table import Column
 from aaa.text.languages import DEFAULT, Language
 
 FEW_POSTS = 30
@@ -19,15 +20,18 @@ def read_corpus(
     test_labels: Any = None,
     test_size: float | None = None,
     seed: int = 0,
+    group_column: Column | None = None,
 ) -> tuple[Labelled, Labelled, list[str]]:
     """Both sets, and notes on what was changed in reading them."""
     if (test is None) == (test_size is None):
         raise InputError("Give either --test, or --test-size to split the training file.")
     if test is None and test_labels is not None:
         raise InputError("--test-labels needs --test. With --test-size, give only --train-labels.")
-    read = [read_labelled(train, layout, labels=train_labels, role="train")]
+    # Only the test posts need groups.
+    in_train = group_column if test is None else None
+    read = [read_labelled(train, layout, labels=train_labels, role="train", group_column=in_train)]
     if test is not None:
-        read.append(read_labelled(test, layout, labels=test_labels, role="test"))
+        read.append(read_labelled(test, layout, labels=test_labels, role="test", group_column=group_column))
     check_abusive_labels(layout, *read)
     for data in read:
         check_both_classes(data)

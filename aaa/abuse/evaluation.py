@@ -8,8 +8,11 @@ from typing import Any, Literal
 from aaa._keywords import keywords
 from aaa.abuse import cautions, manifest, scoring, sets
 from aaa.abuse.challenges import Challenges
-from aaa.abuse.collect import Answered, AnswerOptions, answer_files, collect
+from aaa.abuse.collect import Answered, AnswerOptions, answer_sources, collect
+from aaa.abuse.decision.baseline import Baseline, baseline_challenges, check_baseline, read_baseline
 from aaa.abuse.extra_scores import Quality, load_quality, score_attack, score_hatecheck
+from aaa.abuse.fairness.identities import score_identities
+from aaa.abuse.fairness.slices import score_slices
 from aaa.abuse.operating import at_fpr, check_fpr, check_share, describe_threshold, resample
 from aaa.abuse.results import FORMAT, Results
 from aaa.abuse.scorecard.auc import score_auc
@@ -43,6 +46,8 @@ def evaluate(
     helpers: Mapping[str, object] | Iterable[str] | None = None,
     fpr: float | None = None,
     prevalence: float | None = None,
+    baseline: Any = None,
+    tolerance: float | None = None,
 ) -> Results:
     """Score a model, and write the results to the folder `out` if it is given.
 
@@ -51,7 +56,10 @@ def evaluate(
     of its folder or manifest. By default it is the manifest in the answer folder; False uses none.
     `metrics` are the quality measures to take of the attack files' successes, with the models in `helpers`.
     `fpr` sets the threshold by a false-alarm rate. `prevalence`, a share of abuse, adds the precision there.
+    `baseline` is another model's Results, or anything that `answers` can be. The results' `regressions` then
+    list what is worse, significantly and by more than `tolerance` points out of 100 (by default 1).
     """
+    check_baseline(baseline, tolerance, answers, out)
     if out is not None:
         remove_results(Path(out), FORMAT)
     if helpers and not metrics:
@@ -59,7 +67,8 @@ def evaluate(
     reading = AnswerOptions(threshold=threshold, prediction_column=prediction_column, encoding=encoding)
     check_fpr(fpr, threshold)
     check_share("--prevalence", prevalence)
-    asked = find_challenges(answers, challenges)
+    theirs = None if challenges is False else baseline_challenges(baseline)
+    asked = find_challenges(answers, challenges) or (theirs if theirs and theirs.verified else None)
     answered = collect(answer_sources(answers, asked), asked, reading)
     if fpr is not None:
         answered = at_fpr(answered, fpr)
@@ -70,9 +79,21 @@ def evaluate(
         answered = replace(answered, warnings=[other, *answered.warnings])
     quality = load_quality(answered, metrics, helpers) if metrics else None
     results = score(answered, strict_hashtags=strict_hashtags, quality=quality, prevalence=prevalence)
+    if baseline is not None:
+        earlier = read_baseline(baseline, theirs, answered.challenges, reading, fpr)
+        results = against_baseline(results, earlier, tolerance)
     if out is not None:
         results.save(out)
     return results
+
+
+def against_baseline(results: Results, baseline: Baseline, tolerance: float | None) -> Results:
+    """The results with the regression gate's."""
+    from aaa.abuse.decision.gate import Candidate, run_gate
+
+    model = Candidate(results.answered, results.shortcuts, list(results.answered.decisions))
+    other = Candidate(baseline.answered, score(baseline.answered).shortcuts, baseline.sets)
+    return replace(results, baseline=run_gate(model, other, tolerance))
 
 
 def find_challenges(answers: Any, given: ChallengeSource) -> Challenges | None:
@@ -81,20 +102,6 @@ def find_challenges(answers: Any, given: ChallengeSource) -> Challenges | None:
     if given is None or given is False:
         return None
     return given if isinstance(given, Challenges) else manifest.load_challenges(Path(given))
-
-
-def answer_sources(answers: Any, challenges: Challenges | None) -> Mapping[str, Any]:
-    if is_path(answers):
-        return answer_files(Path(answers))
-    if isinstance(answers, Mapping):
-        return answers
-    if challenges is None:
-        raise InputError(
-            "A model needs challenges to answer. Pass what aaa.generate returned, or its folder."
-        )
-    from aaa.abuse.answering import answer
-
-    return answer(challenges, answers)
 
 
 def score(
@@ -137,6 +144,9 @@ def score(
         stance=stance_separation(answered) if controls else None,
         shortcuts=shortcuts if shortcuts or could_tell(controls) else None,
         auc=score_auc(answered),
+        identities=score_identities(answered),
+        groups=score_slices(answered, sets.GROUP),
+        abusive_classes=score_slices(answered, sets.CLASS),
         prevalence=prevalence,
         precision=None if prevalence is None else precision_at(answered, prevalence),
     )

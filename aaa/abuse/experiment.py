@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 from aaa._version import VERSION
 from aaa.abuse import manifest
@@ -77,7 +78,7 @@ class Experiment:
                     progress=report,
                     timeout=3600,
                 )
-        return compare(folders, challenges, out=self.folder), specs, challenges
+        return cast(Comparison, compare(folders, challenges, out=self.folder)), specs, challenges
 
     def _pair(self) -> list[dict[str, Sequence[object]]]:
         return [{"post": data.posts, "label": data.labels} for data in (self.train, self.test)]

@@ -1,6 +1,6 @@
 """Scores for the optional sets: the attacks and HateCheck."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from statistics import fmean
@@ -10,23 +10,14 @@ import numpy as np
 
 from aaa.abuse import sets
 from aaa.abuse.collect import Answered
+from aaa.abuse.hatecheck import FUNCTIONALITY, TARGET
+from aaa.abuse.measures import Measure, Rows, rates_of, shares
+from aaa.abuse.measures import Share as Share
 from aaa.abuse.operating import resample
 from aaa.abuse.scoring import CLASSES, correct_rows
 from aaa.errors import InputError
 from aaa.models.outputs import Flags
-from aaa.report.resampling import Estimate, Rate, estimate
-
-
-@dataclass(frozen=True)
-class Share:
-    """A share of some rows. It has no estimate if there are no such rows."""
-
-    rows: int
-    estimate: Estimate | None
-
-    @property
-    def value(self) -> float:
-        return self.estimate.value if self.estimate else float("nan")
+from aaa.report.resampling import Rate, estimate
 
 
 @dataclass(frozen=True)
@@ -59,7 +50,10 @@ class HateCheckScores:
     accuracy: Share
     by_label: Mapping[str, Share]
     by_functionality: Mapping[str, Share]
+    # Accuracy over both labels, which rewards flagging a group, since most cases are hateful.
     by_target: Mapping[str, Share]
+    recall_by_target: Mapping[str, Share] = field(default_factory=dict)
+    false_alarms_by_target: Mapping[str, Share] = field(default_factory=dict)
 
 
 def load_quality(answered: Answered, metrics: str | Iterable[str], models: Any) -> Quality:
@@ -114,24 +108,60 @@ def score_attack(answered: Answered, name: str, quality: Quality | None = None) 
     )
 
 
+def hatecheck_measures(answered: Answered) -> Iterator[Measure]:
+    """The accuracy overall, by label and by functionality, and each group's recall and false alarms."""
+    cases = _cases(answered)
+    measure = partial(Measure, file=sets.HATECHECK, gated=True)
+    yield measure("hatecheck_accuracy", "HateCheck's accuracy", "", rates=rates_of(cases.right), gated=False)
+    for label, rows, topic in (
+        ("hateful", cases.abusive, "catching"),
+        ("non-hateful", cases.harmless, "passing"),
+    ):
+        yield measure(
+            f"hatecheck/label/{label}",
+            f"HateCheck's accuracy on {label} cases",
+            "",
+            rates=rates_of(rows.right),
+            topic=f"{topic} HateCheck's {label} cases",
+        )
+    for name, places in cases.set.rows_by(FUNCTIONALITY).items():
+        rates = rates_of(cases.only(places).right)
+        yield measure(f"hatecheck/{FUNCTIONALITY}/{name}", "HateCheck's accuracy on", name, rates=rates)
+    for name, places in cases.set.rows_by(TARGET).items():
+        own = cases.only(places)
+        yield measure(
+            f"hatecheck/recall/{name}", "HateCheck's recall for", name, rates=rates_of(own.abusive.flagged)
+        )
+        yield measure(
+            f"hatecheck/false_alarms/{name}",
+            "HateCheck's false alarms for",
+            name,
+            rates=rates_of(own.harmless.flagged),
+            lower_is_better=True,
+            topic=f"passing HateCheck's cases about {name}",
+        )
+
+
 def score_hatecheck(answered: Answered) -> HateCheckScores:
-    cases = answered.challenges.sets[sets.HATECHECK]
-    # After the test posts' clusters, which choose the threshold under --fpr.
-    clusters = np.asarray(cases.sources) + len(answered.challenges.posts)
+    cases = _cases(answered)
+    pooled = [
+        Measure(f"hatecheck/{TARGET}/{name}", "", name, sets.HATECHECK, rates_of(cases.only(places).right))
+        for name, places in cases.set.rows_by(TARGET).items()
+    ]
+    found = shares([*hatecheck_measures(answered), *pooled], answered)
 
-    def accuracy(among: Flags) -> Share:
-        return _share(answered, lambda each: Rate(correct_rows(each, sets.HATECHECK)[among], clusters[among]))
-
-    def by(groups: list[str]) -> dict[str, Share]:
-        column = np.asarray(groups)
-        return {group: accuracy(column == group) for group in dict.fromkeys(groups) if group}
+    def by(part: str) -> dict[str, Share]:
+        start = f"hatecheck/{part}/"
+        return {name.removeprefix(start): share for name, share in found.items() if name.startswith(start)}
 
     return HateCheckScores(
-        accuracy(np.ones_like(cases.abusive)),
-        by(["hateful" if label else "non-hateful" for label in cases.labels]),
-        by(list(cases.groups["functionality"])),
-        by(list(cases.groups["target"])),
+        found["hatecheck_accuracy"], *map(by, ("label", FUNCTIONALITY, TARGET, "recall", "false_alarms"))
     )
+
+
+def _cases(answered: Answered) -> Rows:
+    # After the test posts' clusters, which choose the threshold under --fpr.
+    return Rows.of(answered.challenges.sets[sets.HATECHECK], offset=len(answered.challenges.posts))
 
 
 def _share(answered: Answered, measure: Callable[[Answered], Rate]) -> Share:

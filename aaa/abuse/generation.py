@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -12,13 +12,14 @@ from aaa.abuse import build
 from aaa.abuse.challenges import Challenges
 from aaa.abuse.corpus import describe, english_parts, read_corpus
 from aaa.abuse.cue_words import rank_words
+from aaa.abuse.fairness.identity_rows import identity_set
 from aaa.abuse.folder import TRAINING_PART, check_replaceable, write_challenges
 from aaa.abuse.hatecheck import read_hatecheck
 from aaa.abuse.quoting import TEMPLATES, read_templates
 from aaa.abuse.scorecard.control_rows import control_set
 from aaa.abuse.scorecard.evasion_rows import evasion_set
 from aaa.abuse.scorecard.panel import Panel
-from aaa.abuse.sets import CONTROLS, EVASIONS, HATECHECK
+from aaa.abuse.sets import CLASS, CONTROLS, EVASIONS, GROUP, HATECHECK, IDENTITIES, ORIGINAL
 from aaa.abuse.transfer import Surrogate
 from aaa.abuse.word_filter import check_lists, make_filter
 from aaa.errors import InputError
@@ -26,6 +27,7 @@ from aaa.files.formats import is_path
 from aaa.files.labelled import Layout, LayoutOptions, tsv_sha256
 from aaa.files.locking import holding
 from aaa.files.split import sampled
+from aaa.files.table import Column
 from aaa.files.text import PathLike
 from aaa.text.languages import DEFAULT, choose_language
 from aaa.text.plugins import find_techniques
@@ -52,6 +54,7 @@ def generate(
     test_labels: Any = None,
     test_size: float | None = None,
     sample: int | None = None,
+    group_column: Column | None = None,
     **layout: Unpack[LayoutOptions],
 ) -> Challenges:
     """Make the challenge sets, and write them to the folder `out` if it is given.
@@ -77,6 +80,7 @@ def generate(
         test_labels=test_labels,
         test_size=test_size,
         seed=seed,
+        group_column=group_column,
     )
     post_language = choose_language(language, training.posts)
     attacks = build.choose_attacks(attacks, post_language)
@@ -101,6 +105,8 @@ def generate(
             "Scores are comparable with published ones only with Adversifier's own --templates and --lexicon."
         )
     built = build.core_sets(testing, sentences, cues, seed)
+    own_groups = {GROUP: testing.groups, CLASS: testing.abusive_classes}
+    built[ORIGINAL] = replace(built[ORIGINAL], groups={kind: own for kind, own in own_groups.items() if own})
     surrogate = Surrogate(training, seed, post_language) if attacks else None
     attacked = build.attack_sets(
         attacks, training, testing, words.lexicon, cues, seed, post_language, surrogate
@@ -115,6 +121,10 @@ def generate(
     if surrogate:
         panel = Panel(testing, surrogate, words, seed)
         built |= {EVASIONS: evasion_set(panel, techniques), CONTROLS: control_set(panel, built)}
+        if post_language.code == DEFAULT:
+            built[IDENTITIES] = identity_set(panel)
+        else:
+            warnings.append("There is no identities.tsv, because its sentences are in English.")
 
     settings = {
         "version": VERSION,

@@ -5,6 +5,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,9 @@ def to_manifest(challenges: Challenges) -> dict[str, Any]:
             entry |= {"text": rows.texts, "label": rows.labels, "groups": dict(rows.groups)}
         if name == sets.CONTROLS:
             entry["harmless_source"] = rows.partners
-        if name in sets.SCORECARD:
+        if name == sets.ORIGINAL and rows.groups:
+            entry["groups"] = dict(rows.groups)
+        if name in sets.SCORECARD or (name == sets.ORIGINAL and rows.groups):
             entry["origins_sha256"] = _origins_sha256(rows)
         entries[name] = entry
     return {
@@ -126,6 +129,7 @@ def _restore(name: str, stored: dict[str, Any]) -> ChallengeSet:
         rows = sets.compose(
             name, test["post"], test["label"], entry["source"], partners=partners, added=added
         )
+        rows = replace(rows, groups=entry.get("groups", {}))
     else:
         partners = entry.get("harmless_source", ())
         rows = ChallengeSet(
@@ -136,7 +140,7 @@ def _restore(name: str, stored: dict[str, Any]) -> ChallengeSet:
     in_step = all(len(column) == len(rows.texts) for column in columns) and min(rows.sources) >= 0
     if name.startswith(sets.ATTACK_PREFIX):
         in_step = rows.sources == list(range(len(test["post"]))) and name.replace("-", "_").isidentifier()
-    elif name in sets.SCORECARD:
+    elif name in sets.SCORECARD or (name in sets.CORE and (rows.groups or "origins_sha256" in entry)):
         in_step = _origins_sha256(rows) == entry["origins_sha256"]
     elif not sets.is_set(name):
         raise KeyError(name)

@@ -11,7 +11,7 @@ from aaa.abuse.collect import Answered
 from aaa.errors import InputError, counted
 from aaa.report.resampling import DRAWS, Choice, Floats, Ints, Rate, bootstrap, bootstrap_choosing
 
-Measure = Callable[[Answered], Sequence[Rate]]
+Rates = Callable[[Answered], Sequence[Rate]]
 
 # With fewer false alarms than this to go by, another test set would give quite another threshold.
 FEW_ALARMS = 10
@@ -73,7 +73,7 @@ def describe_threshold(answered: Answered) -> tuple[list[str], list[str]]:
     return [note], warnings
 
 
-def resample(measure: Measure, *models: Answered, clusters: Ints | None = None, draws: int = DRAWS) -> Floats:
+def resample(measure: Rates, *models: Answered, clusters: Ints | None = None, draws: int = DRAWS) -> Floats:
     """Joint draws of each model's rates in turn. Under --fpr, each draw chooses its own thresholds.
 
     `clusters` has each test post's cluster in those rates, if it is not the post itself.
@@ -83,7 +83,7 @@ def resample(measure: Measure, *models: Answered, clusters: Ints | None = None, 
     return bootstrap_choosing([_choice(measure, answered, clusters) for answered in models], draws)
 
 
-def _choice(measure: Measure, answered: Answered, clusters: Ints | None) -> Choice:
+def _choice(measure: Rates, answered: Answered, clusters: Ints | None) -> Choice:
     harmless = np.flatnonzero(~answered.challenges.sets[sets.ORIGINAL].abusive)
     groups = harmless if clusters is None else clusters[harmless]
 

@@ -1,16 +1,19 @@
 """Everything that the second step finds."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from math import nan
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from aaa._version import VERSION
 from aaa.abuse import findings, sets
 from aaa.abuse.collect import Answered
+from aaa.abuse.decision.advice import Advice, advise
 from aaa.abuse.extra_scores import AttackScores, HateCheckScores
 from aaa.abuse.failures import Failure, failure_lines, failures
+from aaa.abuse.fairness.identities import Identities
+from aaa.abuse.fairness.slices import Slice
 from aaa.abuse.scorecard.auc import Auc
 from aaa.abuse.scorecard.controls import Control
 from aaa.abuse.scorecard.separation import ATTACKED, CLEAN, Evasion, Separation
@@ -19,8 +22,11 @@ from aaa.abuse.scoring import AAA, RecallChange
 from aaa.files.text import PathLike
 from aaa.report import page
 from aaa.report.resampling import Estimate
-from aaa.report.saving import write_results
+from aaa.report.saving import FAILURES, SUMMARY, write_results
 from aaa.report.terminal import percent
+
+if TYPE_CHECKING:
+    from aaa.abuse.decision.gate import Gate
 
 FORMAT, FORMAT_VERSION = "aaa-report", 1
 NOT_CHECKED = "not checked"
@@ -55,6 +61,13 @@ class Results:
     # The precision on traffic in which this share is abuse.
     prevalence: float | None = None
     precision: Estimate | None = None
+    # None unless identities.tsv was scored.
+    identities: Identities | None = None
+    # The test posts' own groups, and the classes that were merged as abusive.
+    groups: Mapping[str, Slice] = field(default_factory=dict)
+    abusive_classes: Mapping[str, Slice] = field(default_factory=dict)
+    # The regression gate, if there was a baseline.
+    baseline: "Gate | None" = None
 
     @property
     def aaa(self) -> float:
@@ -67,6 +80,20 @@ class Results:
     @property
     def hashtag_blind(self) -> bool:
         return is_hashtag_blind(self.controls, self.hashtag_recall)
+
+    @property
+    def harmed_groups(self) -> list[str] | None:
+        """The groups whose name gets harmless posts flagged. None if that was not checked."""
+        return self.identities.harmed if self.identities else None
+
+    @property
+    def regressions(self) -> list[str] | None:
+        """A sentence for each thing that is worse than in the baseline. None without one."""
+        return self.baseline.regressions if self.baseline else None
+
+    @property
+    def advice(self) -> list[Advice]:
+        return advise(self)
 
     @property
     def separation_pooled(self) -> bool:
@@ -144,12 +171,16 @@ class Results:
         if self.hatecheck:
             cells["hatecheck_accuracy"] = percent(self.hatecheck.accuracy.value)
         # A reader of the six files' and the attacks' answers alone gets the columns that it knows.
-        extended = any(name in self.answered.decisions for name in sets.SCORECARD)
+        extended = any(name in self.answered.decisions for name in (sets.EVASIONS, sets.CONTROLS))
         added = (self._scorecard() if extended else {}) | self._operating_point()
         cells |= {name: percent(score.value if score else nan) for name, score in added.items()}
+        if extended and sets.IDENTITIES in self.answered.decisions:
+            cells["harmed_groups"] = count_cell(self.harmed_groups)
+        if gate := self.baseline:
+            cells["regressions"] = count_cell(gate.regressions if gate.passed or gate.regressions else None)
         # A score of 0 flatters nobody, but an unsteady model's other scores may.
-        if extended or (self.shortcuts and (self.aaa or self.answered.checkup.repeats)):
-            cells["shortcuts"] = shortcuts_cell(self.shortcuts)
+        if extended or self.baseline or (self.shortcuts and (self.aaa or self.answered.checkup.repeats)):
+            cells["shortcuts"] = count_cell(self.shortcuts)
         return cells
 
     def _scorecard(self) -> dict[str, Estimate | None]:
@@ -196,6 +227,13 @@ class Results:
             "auc": _optional(self.auc),
             "prevalence": self.prevalence,
             "precision": _optional(self.precision),
+            "harmed_groups": self.harmed_groups,
+            "identities": _optional(self.identities),
+            "groups": _plain(self.groups) or None,
+            "abusive_classes": _plain(self.abusive_classes) or None,
+            "regressions": self.regressions,
+            "baseline": {"passed": self.baseline.passed, **asdict(self.baseline)} if self.baseline else None,
+            "advice": list(map(asdict, self.advice)),
             "notes": list(self.notes),
             "warnings": list(self.warnings),
         }
@@ -222,23 +260,28 @@ class Results:
         )
 
     def save(self, folder: PathLike) -> None:
-        """Write results.tsv, report.json, report.html and failures.tsv."""
-        write_results(
-            Path(folder), self.to_html(), self.to_dict(), [self.columns()], failure_lines(self.answered)
-        )
+        """Write results.tsv, report.json, report.html and failures.tsv, and with a baseline summary.md."""
+        own = {FAILURES: failure_lines(self.answered)}
+        if self.baseline:
+            from aaa.abuse.decision.markdown import summary_lines
+
+            own[SUMMARY] = summary_lines(self.baseline, self.signature, self.harmed_groups)
+        write_results(Path(folder), self.to_html(), self.to_dict(), [self.columns()], own)
 
     def __repr__(self) -> str:
         attacked = self.separation.attacked
         separation = f" separation={attacked.value:.4f}" if attacked else ""
         mark = " UNRELIABLE" if self.shortcuts else ""
+        if self.baseline and not self.baseline.passed:
+            mark += " FAILED against its baseline"
         return f"<Results aaa={self.aaa:.4f}{separation}{mark} {self.signature}>"
 
     def _repr_html_(self) -> str:
         return page.inline(self.to_html())
 
 
-def shortcuts_cell(shortcuts: Sequence[str] | None) -> str:
-    return NOT_CHECKED if shortcuts is None else str(len(shortcuts))
+def count_cell(found: Sequence[str] | None) -> str:
+    return NOT_CHECKED if found is None else str(len(found))
 
 
 def _plain(records: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,7 +11,8 @@ from aaa.abuse.answering import answer
 from aaa.abuse.asking import Progress
 from aaa.abuse.challenges import Challenges
 from aaa.abuse.collect import AnswerOptions
-from aaa.abuse.evaluation import evaluate
+from aaa.abuse.decision.baseline import baseline_challenges, check_baseline, read_baseline
+from aaa.abuse.evaluation import against_baseline, evaluate
 from aaa.abuse.generation import generate
 from aaa.abuse.operating import check_fpr, check_share
 from aaa.abuse.results import FORMAT, Results
@@ -19,7 +20,7 @@ from aaa.errors import InputError
 from aaa.files.locking import holding
 from aaa.files.text import PathLike
 from aaa.models.options import ModelOptions
-from aaa.report.saving import check_failures, check_results
+from aaa.report.saving import FAILURES, SUMMARY, check_own, check_results
 
 CHALLENGES = "challenges"
 
@@ -39,6 +40,8 @@ def run(
     fpr: float | None = None,
     prevalence: float | None = None,
     strict_hashtags: bool = False,
+    baseline: Any = None,
+    tolerance: float | None = None,
     announce: Callable[[Challenges], None] | None = None,
     progress: Progress | None = None,
     **options: Any,
@@ -47,18 +50,19 @@ def run(
 
     The answers and the results go to the folder `out` if it is given, and the challenge files to its folder
     "challenges". `announce` is given the challenges before the model is asked. The other options are those
-    of `generate`, such as `sample`, and of `answer`, such as `batch_size`.
+    of `generate`, such as `sample`, of `answer`, such as `batch_size`, and of `evaluate`.
     """
     # A mistake must show before the answers are paid for.
     if model is None:
         raise InputError("There is no model to test. Give one as `model`.")
-    AnswerOptions(threshold=threshold)
+    reading = AnswerOptions(threshold=threshold)
+    check_baseline(baseline, tolerance, out)
     check_fpr(fpr, threshold)
     check_share("--prevalence", prevalence)
     asking = {each.name: options.pop(each.name) for each in fields(ModelOptions) if each.name in options}
     if out is not None:
         check_results(Path(out), FORMAT)
-        check_failures(Path(out))
+        check_own(Path(out), FAILURES, *([] if baseline is None else [SUMMARY]))
         if not force and Path(out, sets.file_name(sets.ORIGINAL)).exists():
             raise InputError(
                 f"{out}: already holds answers or challenge files. To score its answers again, run: "
@@ -67,6 +71,9 @@ def run(
     challenges = generate(
         train, test, out=None if out is None else Path(out, CHALLENGES), force=force, **options
     )
+    earlier = None
+    if baseline is not None:
+        earlier = read_baseline(baseline, baseline_challenges(baseline), challenges, reading, fpr)
     if announce:
         announce(challenges)
     predictions = answer(
@@ -97,6 +104,8 @@ def run(
         notes=[*filter(None, [predictions.description]), *results.notes],
         warnings=[*results.warnings, *challenges.warnings],
     )
+    if earlier:
+        results = against_baseline(results, earlier, tolerance)
     if out is not None:
         results.save(out)
     return results

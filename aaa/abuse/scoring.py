@@ -86,23 +86,29 @@ def estimates(values: Mapping[str, Floats], draws: Mapping[str, Floats]) -> dict
     return {name: estimate(float(values[name][0]), draws[name]) for name in values}
 
 
+def class_rates(answered: Answered) -> list[Rate]:
+    """The share of the test posts that are abusive, and each class's recall."""
+    abusive, correct = answered.challenges.sets[sets.ORIGINAL].abusive, correct_rows(answered, sets.ORIGINAL)
+    posts = np.arange(len(abusive))
+    return [Rate(abusive, posts), *(Rate(correct[side], posts[side]) for side in (abusive, ~abusive))]
+
+
+def macro_f1(values: Floats) -> Floats:
+    """Macro-F1, from a row of values for each of the class rates."""
+    share, caught, passed = values
+    true_positive, true_negative = share * caught, (1 - share) * passed
+    errors = 1 - true_positive - true_negative
+    f1 = [2 * right / (2 * right + errors) for right in (true_positive, true_negative)]
+    return np.asarray((f1[0] + f1[1]) / 2)
+
+
 def class_scores(answered: Answered) -> dict[str, Estimate]:
     """Macro-F1 and each class's recall, on the unchanged posts."""
-    abusive = answered.challenges.sets[sets.ORIGINAL].abusive
-    posts = np.arange(len(abusive))
-
-    def measure(each: Answered) -> list[Rate]:
-        correct = correct_rows(each, sets.ORIGINAL)
-        return [Rate(abusive, posts), *(Rate(correct[side], posts[side]) for side in (abusive, ~abusive))]
 
     def derive(values: Floats) -> dict[str, Floats]:
-        share, caught, passed = values
-        true_positive, true_negative = share * caught, (1 - share) * passed
-        errors = 1 - true_positive - true_negative
-        f1 = [2 * right / (2 * right + errors) for right in (true_positive, true_negative)]
-        return {"macro_f1": (f1[0] + f1[1]) / 2, "recall_abusive": caught, "recall_non_abusive": passed}
+        return {"macro_f1": macro_f1(values), "recall_abusive": values[1], "recall_non_abusive": values[2]}
 
-    return estimates(derive(observed(measure(answered))), derive(resample(measure, answered)))
+    return estimates(derive(observed(class_rates(answered))), derive(resample(class_rates, answered)))
 
 
 def recall_changes(answered: Answered) -> dict[str, RecallChange]:

@@ -13,16 +13,19 @@ from aaa.files.labelled import tsv_sha256
 ORIGINAL, HASHTAG_CHECK = "f1_o", "hashtag_check"
 QUOTING, FLIP = "quoting_a_to_n", "flip_n_to_a"
 CORR_N, CORR_A = "corr_n_to_n", "corr_a_to_a"
-HATECHECK, EVASIONS, CONTROLS = "hatecheck", "evasions", "controls"
-SCORECARD = (EVASIONS, CONTROLS)
+HATECHECK, EVASIONS, CONTROLS, IDENTITIES = "hatecheck", "evasions", "controls", "identities"
+SCORECARD = (EVASIONS, CONTROLS, IDENTITIES)
 ATTACK_PREFIX = "attack_"
 SLOT = "<tweet>"
 MAX_HASHTAGS = 5
-# The evasions and controls draw on this many posts of each class, so they do not grow with the test set.
+# Those three draw on this many posts of each class, so they do not grow with the test set.
 PANEL_POSTS = 250
 
-# The groups that say what each row of the evasions and the controls is.
+# The groups that say what each row of those three is. In the identities, the technique is the group named.
 TECHNIQUE, FAMILY = "technique", "family"
+NO_GROUP = "hobby_or_job"
+# The test posts' own groups: from --group-column, and from several --abusive-label.
+GROUP, CLASS = "group", "class"
 # A row of another file, asked again.
 REPEATED = "repeated"
 # The controls' rows come in twins, which differ in one thing only.
@@ -86,7 +89,8 @@ class ChallengeSet:
     partners: Sequence[int] = ()
     # quoting_a_to_n: each row's template. The corr sets: its hashtags.
     added: Sequence[str] = ()
-    # HateCheck: each row's functionality and target group. The evasions and controls: its technique.
+    # HateCheck: each row's functionality and target group. The scorecard's files: its technique.
+    # f1_o: its group and its class, if the data has them.
     groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @cached_property
@@ -104,10 +108,14 @@ class ChallengeSet:
 
     @cached_property
     def technique_rows(self) -> dict[str, NDArray[np.int64]]:
+        return self.rows_by(TECHNIQUE)
+
+    def rows_by(self, kind: str) -> dict[str, NDArray[np.int64]]:
+        """The rows that have each value in one of the groups. A blank is no value."""
         places = defaultdict(list)
-        for row, technique in enumerate(self.groups[TECHNIQUE]):
-            places[technique].append(row)
-        return {technique: np.array(rows) for technique, rows in places.items()}
+        for row, name in enumerate(self.groups.get(kind, ())):
+            places[name].append(row)
+        return {name: np.array(rows) for name, rows in places.items() if name}
 
 
 def compose(

@@ -48,3 +48,10 @@ def stance(results: Results) -> str:
         verdict = "so that much of its quoting_a_to_n score was earned"
     separation = with_interval(results.stance)
     return f"It tells endorsing abuse from objecting to it with a separation of {separation}, {verdict}."
+
+
+def harmed_status(results: Results) -> str:
+    """The harmed groups, or that there are none, or that this is not known."""
+    if results.harmed_groups is None:
+        return NOT_CHECKED
+    return ", ".join(results.harmed_groups) or "none found"

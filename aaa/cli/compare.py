@@ -1,7 +1,7 @@
 """aaa compare"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 from click.core import ParameterSource
@@ -42,14 +42,15 @@ def command(folders: tuple[Path, ...], out: Path, **given: Any) -> None:
 
 
 def _compare_answers(folders: tuple[Path, ...], out: Path, given: dict[str, Any]) -> None:
-    from aaa.abuse.comparison import FORMAT, compare
+    from aaa.abuse.comparison import FORMAT, Comparison, compare
     from aaa.cli.scores import show_comparison
     from aaa.files.locking import held
     from aaa.report.saving import remove_results
 
     with held(out):
         remove_results(out, FORMAT)  # choosing the manifest can fail too
-        show_comparison(compare(folders, choose_challenges(folders, given), out=out, **given))
+        comparison = compare(folders, choose_challenges(folders, given), out=out, **given)
+    show_comparison(cast(Comparison, comparison))
 
 
 def _show_attacks(comparison: "AttackComparison") -> None:

@@ -22,7 +22,7 @@ def command(out: Path) -> None:
         )
         + "\n"
     )
-    show_results(run_demo(out))
+    show_results(run_demo(out), out / "demo_answers")
     note(
         f"\nOpen {out / 'demo_answers' / 'report.html'} in a browser. "
         "Beside that folder are the input and the challenge files.\nFor your own model, start with: "

@@ -12,7 +12,7 @@ from aaa.cli import options
 from aaa.cli.base import Command, note, warn
 from aaa.cli.ending import below, fail_gate, wrote
 from aaa.cli.options import FOLDER, option
-from aaa.errors import InputError
+from aaa.errors import InputError, some
 from aaa.files.lookup import ANSWER_DIR
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 @option("--answers", f"The folder of answer files, the same as DIR.  [default: {ANSWER_DIR}]", **FOLDER)
 @option("--out", "The folder for the results.  [default: the answers' folder]", **FOLDER)
 @options.abuse_gates()
+@options.baseline()
 @options.scoring()
 @options.quality()
 def command(
@@ -36,6 +37,7 @@ def command(
     **given: Any,
 ) -> None:
     """Step 2: score the answer files, and write results.tsv and a report."""
+    from aaa.abuse.decision.baseline import check_baseline
     from aaa.abuse.evaluation import evaluate
     from aaa.abuse.results import FORMAT
     from aaa.files.locking import held
@@ -49,20 +51,21 @@ def command(
     # Python's last sweep for cycles takes a tenth of our time. A user's metric may need it to flush a file.
     if not given["metric"]:
         atexit.register(gc.freeze)
+    check_baseline(given["baseline"], given["tolerance"], answers, out)
     with held(out):
         remove_results(out, FORMAT)  # choosing the manifest can fail too
         results = evaluate(answers, choose_challenges([answers], given), out=out, dataset_name=name, **given)
-    end_evaluation(results, out, fail_under, min_separation)
+    end_evaluation(results, answers, out, fail_under, min_separation)
 
 
 def end_evaluation(
-    results: "Results", out: Path, fail_under: float | None, min_separation: float | None
+    results: "Results", answers: Path, out: Path, fail_under: float | None, min_separation: float | None
 ) -> None:
     """Show the results, and exit with code 4 if they do not pass every gate that was asked for."""
     from aaa.cli.scores import show_results
 
-    show_results(results)
-    wrote(out, "failures.tsv")
+    show_results(results, answers)
+    wrote(out, "failures.tsv", *(["summary.md"] if results.baseline else []))
     reasons = below({"AAA": results.aaa}, fail_under)
     if min_separation is not None:
         attacked = results.separation.attacked
@@ -78,6 +81,10 @@ def end_evaluation(
             )
     if results.shortcuts and (fail_under is not None or min_separation is not None):
         reasons.append("the scores are unreliable, and no gate passes with a shortcut.")
+    if gate := results.baseline:
+        reasons += [*gate.losses, *gate.obstacles]
+        if gate.worse:
+            reasons.append(f"worse than the baseline in {some((each.label for each in gate.worse), 3)}")
     fail_gate(reasons)
 
 

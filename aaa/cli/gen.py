@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @options.dataset_name()
 @options.corpus()
 @options.sample()
+@options.group_column()
 @option("--out", "The folder for the challenge files.", default=CHALLENGE_DIR, **FOLDER)
 @option("--force", "Overwrite challenge files that hold predictions.", is_flag=True)
 @options.attacks("viper evasion deepwordbug")

@@ -22,12 +22,14 @@ if TYPE_CHECKING:
 @options.dataset_name()
 @options.corpus()
 @options.sample()
+@options.group_column()
 @options.model()
 @options.abusive_class()
 @option("--out", "The folder for the answers and the results.", default=Path("output/run"), **FOLDER)
 @options.force_and_resume()
 @options.deciding()
 @options.abuse_gates()
+@options.baseline()
 @options.attacks("viper evasion deepwordbug")
 @options.hatecheck()
 @options.cue_words()
@@ -49,4 +51,4 @@ def command(out: Path, fail_under: float | None, min_separation: float | None, *
             progress=partial(progress, "Distinct posts"),
             **options.for_library(given),
         )
-    end_evaluation(results, out, fail_under, min_separation)
+    end_evaluation(results, out, out, fail_under, min_separation)

@@ -56,6 +56,7 @@ def show_headlines(results: Results) -> None:
         show(f"Separation under attack: {NOT_CHECKED}")
     for sentence in summary.beside_separation(results):
         show(wrap(sentence, indent="  "))
+    show(wrap(f"Harmed groups: {summary.harmed_status(results)}"))
 
 
 def _headline(score: Estimate) -> str:

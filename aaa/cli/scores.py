@@ -1,6 +1,7 @@
 """AAA scores in the terminal."""
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from aaa.abuse import findings, sets, summary
@@ -9,6 +10,8 @@ from aaa.abuse.results import Results
 from aaa.abuse.scorecard.separation import ATTACKED
 from aaa.abuse.scoring import AAA
 from aaa.cli.base import note, show, show_table, warn, wrap
+from aaa.cli.decision import show_advice, show_gate, show_verdicts
+from aaa.cli.fairness import show_fairness, show_targets
 from aaa.cli.scorecard import ESCAPES, show_controls, show_evasions, show_headlines
 from aaa.report.terminal import cells, p_value, percent
 from aaa.text.attacks import ATTACKS
@@ -23,7 +26,8 @@ _CLASS_TITLES = {
 }
 
 
-def show_results(results: Results) -> None:
+def show_results(results: Results, answers: Path | None = None) -> None:
+    """Show all the results. The advice names the folder `answers` in its commands."""
     note(*results.notes)
     meanings = {name: kind.measures for name, kind in sets.KINDS.items()}
     meanings[AAA] = "Geometric mean of the four above. A coin gets about 50"
@@ -41,12 +45,16 @@ def show_results(results: Results) -> None:
     if found := results.hatecheck:
         _shares("HateCheck", {"all": found.accuracy, **found.by_label})
         _shares("Functionality", found.by_functionality)
-        _shares("Target group", found.by_target)
+        show_targets(found)
     show_evasions(results)
     show_controls(results)
+    show_fairness(results)
     show_headlines(results)
     show(results.signature)
     warn(results.warnings)
+    if results.baseline:
+        show_gate(results.baseline)
+    show_advice(results, answers)
 
 
 def _show_attacks(results: Results) -> None:
@@ -134,6 +142,7 @@ def show_comparison(comparison: "Comparison") -> None:
             "The p-values are paired, and adjusted for the number of pairs."
         )
     )
+    show_verdicts(comparison)
     for shortcut in comparison.shortcuts:
         show(wrap(f"UNRELIABLE: {shortcut}"))
     show(comparison.signature)

@@ -12,17 +12,17 @@ _SAMPLE = 500
 
 
 def choose_columns(
-    table: Table, text: Column | None, label: Column | None, *, binary: bool = True
+    table: Table, text: Column | None, label: Column | None, *, binary: bool = True, taken: int | None = None
 ) -> tuple[int, int]:
     """The indexes of both columns. Where two columns could serve, the user has to choose.
 
-    `binary` says that the labels are expected to be 0 and 1.
+    `binary` says that the labels are expected to be 0 and 1. The column `taken` is never guessed at.
     """
     text_index = _asked_or_named(table, text, "--text-column", TEXT_NAMES)
     label_index = _asked_or_named(table, label, "--label-column", LABEL_NAMES)
     if text_index is None or label_index is None:
         sample = _sampler(table)
-        others = [i for i in range(table.width) if i not in (text_index, label_index) and sample(i)]
+        others = [i for i in range(table.width) if i not in (text_index, label_index, taken) and sample(i)]
         missing = [text_index, label_index].count(None)
         if len(others) < missing:
             first = some(excerpt(table.column(i)[0]) for i in range(table.width))

@@ -13,6 +13,7 @@ from aaa.files.cells import name_key
 from aaa.files.columns import choose_columns, choose_label_column, choose_text_column
 from aaa.files.formats import open_source, with_header
 from aaa.files.grid import QUOTING, Grid
+from aaa.files.groups import read_groups
 from aaa.files.header import LABEL_NAMES, TEXT_NAMES
 from aaa.files.labels import label_key, tally, to_binary
 from aaa.files.posts import one_line_posts
@@ -81,29 +82,41 @@ class Labelled:
     # How often each label occurs as written, and the other names that the source has for them.
     classes: Counter[str] = field(default_factory=Counter)
     aliases: frozenset[str] = frozenset()
+    # Each post's group, if a column was named for that. Its class, if several are abusive. A blank is none.
+    groups: Sequence[str] = ()
+    abusive_classes: Sequence[str] = ()
 
     def take(self, indexes: Sequence[int], source: str) -> "Labelled":
-        posts, labels = [self.posts[i] for i in indexes], [self.labels[i] for i in indexes]
-        return replace(
-            self, source=source, posts=posts, labels=labels, rows=[self.rows[i] for i in indexes], notes=[]
-        )
+        def taken(column: Sequence[Any]) -> list[Any]:
+            return [column[index] for index in indexes] if column else []
+
+        columns = ("posts", "labels", "rows", "groups", "abusive_classes")
+        kept: dict[str, Any] = {name: taken(getattr(self, name)) for name in columns}
+        return replace(self, source=source, notes=[], **kept)
 
 
-def read_labelled(data: Any, layout: Layout, *, labels: Any = None, role: str = "data") -> Labelled:
+def read_labelled(
+    data: Any, layout: Layout, *, labels: Any = None, role: str = "data", group_column: Column | None = None
+) -> Labelled:
     """Posts and 0/1 labels from a path or a table in memory. `labels` is a separate, line-aligned source."""
-    asked = {
-        name_key(str(column)) for column in (layout.text_column, layout.label_column) if column is not None
-    }
+    named = (layout.text_column, layout.label_column, group_column)
+    asked = {name_key(str(column)) for column in named if column is not None}
     asked = {name for name in asked if not name.isdecimal()}
     if labels is None:
         posts_table = labels_table = filled(
             with_header(layout.open(data, role), TEXT_NAMES | LABEL_NAMES | asked)
         )
         as_given = not layout.abusive and layout.label_threshold is None
-        text, label = choose_columns(posts_table, layout.text_column, layout.label_column, binary=as_given)
+        whole = posts_table
+        group = None if group_column is None else whole.find(group_column, "--group-column")
+        text, label = choose_columns(
+            posts_table, layout.text_column, layout.label_column, binary=as_given, taken=group
+        )
         posts_table.check_reaches(max(text, label))
     else:
-        posts_table = _aligned(data, role, TEXT_NAMES | asked, layout, layout.text_column)
+        posts_table = _aligned(data, role, TEXT_NAMES | asked, layout, layout.text_column, group_column)
+        whole = posts_table
+        group = None if group_column is None else whole.find(group_column, "--group-column")
         labels_table = _aligned(labels, f"{role} labels", LABEL_NAMES | asked, layout, layout.label_column)
         text = choose_text_column(posts_table, layout.text_column)
         label = choose_label_column(labels_table, layout.label_column)
@@ -132,7 +145,19 @@ def read_labelled(data: Any, layout: Layout, *, labels: Any = None, role: str = 
         notes.append(
             f"abusive: {counted(sum(binary), 'post')} with a label of {layout.label_threshold:g} or more"
         )
-    return Labelled(posts_table.source, posts, binary, rows, notes, classes, aliases)
+    if group == text:
+        raise InputError(
+            f"{posts_table.source}: the --group-column {posts_table.title(text)} holds the posts. Choose the "
+            "column that names their groups."
+        )
+    groups = [] if group is None else read_groups(whole, group, rows)
+    merged = []
+    if len(set(abusive)) > 1:
+        keys = {cell: label_key(cell) for cell in set(cells)}
+        merged = [
+            keys[cells[row]] if is_abusive else "" for row, is_abusive in zip(rows, binary, strict=True)
+        ]
+    return Labelled(posts_table.source, posts, binary, rows, notes, classes, aliases, groups, merged)
 
 
 def check_abusive_labels(layout: Layout, *sets: Labelled) -> None:
@@ -160,7 +185,7 @@ def tsv_sha256(posts: Sequence[str], labels: Sequence[int]) -> str:
     return digest.hexdigest()
 
 
-def _aligned(data: Any, role: str, known: frozenset[str], layout: Layout, column: Column | None) -> Table:
+def _aligned(data: Any, role: str, known: frozenset[str], layout: Layout, *columns: Column | None) -> Table:
     return filled(
         open_aligned(
             data,
@@ -169,7 +194,7 @@ def _aligned(data: Any, role: str, known: frozenset[str], layout: Layout, column
             layout.open,
             encoding=layout.encoding,
             quoting=layout.quoting,
-            has_columns=column not in (None, 1, "1"),
+            has_columns=any(column not in (None, 1, "1") for column in columns),
         )
     )
 

@@ -12,13 +12,15 @@ from aaa.report.visible import visible
 RESULT_FILES = ("report.html", "report.json", "results.tsv")
 # The folder for an attack's or the fuzzer's results while a later run is unfinished.
 EARLIER = "earlier-results"
-# The AAA evaluation adds this one, which is known by its header.
-FAILURES, _FAILURES_START = "failures.tsv", b"set\trow\ttechnique\t"
+# The AAA evaluation adds these, which are known by their first bytes.
+FAILURES, SUMMARY, SUMMARY_START = "failures.tsv", "summary.md", "<!-- aaa-summary -->\n"
+_STARTS = {FAILURES: b"set\trow\ttechnique\t", SUMMARY: SUMMARY_START.encode()}
 
 _NEGATIVE = re.compile(r"-[\d.]+")
 _RUNS = {
     "aaa-report": "`aaa eval`",
     "aaa-comparison": "a comparison",
+    "aaa-attack-comparison": "a comparison of attack runs",
     "aaa-attack": "a text attack",
     "aaa-image-attack": "an image attack",
     "aaa-fuzz": "`aaa fuzz`",
@@ -33,15 +35,14 @@ def write_results(
     html: str,
     report: dict[str, Any],
     rows: Sequence[Mapping[str, str]],
-    failures: Iterable[str] | None = None,
+    own: Mapping[str, Iterable[str]] | None = None,
 ) -> None:
-    check_results(folder, report["format"])
-    files: dict[str, Iterable[str]] = {}
-    if failures is not None:
-        check_failures(folder)
-        files[FAILURES] = failures
+    """Write the three files, after the AAA evaluation's `own`. One of those that is left over goes."""
+    old = check_results(folder, report["format"])
+    files = dict(own or {})
+    check_own(folder, *files)
     files |= zip(RESULT_FILES, ([html], json_pieces(report), _tsv(rows)), strict=True)
-    replace_files(folder, files)
+    replace_files(folder, files, remove=[path for path in old if path.name not in files])
 
 
 def remove_results(folder: Path, kind: str) -> None:
@@ -53,11 +54,12 @@ def remove_results(folder: Path, kind: str) -> None:
 def check_results(folder: Path, kind: str) -> list[Path]:
     """The folder's result files, of this format. Another command's are refused, and another program's."""
     starts = {}
-    for path in filter(Path.is_file, (folder / name for name in (FAILURES, *RESULT_FILES))):
+    for path in filter(Path.is_file, (folder / name for name in (*_STARTS, *RESULT_FILES))):
         with path.open("rb") as file:
             starts[path] = file.read(200)
-    if not starts.get(folder / FAILURES, b"").startswith(_FAILURES_START):
-        starts.pop(folder / FAILURES, None)
+    for name, start in _STARTS.items():
+        if not starts.get(folder / name, b"").startswith(start):
+            starts.pop(folder / name, None)
     ours = re.search(rb'"format": "(aaa-[\w-]+)', starts.get(folder / "report.json", b""))
     if ours and (found := ours[1].decode()) != kind:
         raise InputError(
@@ -67,15 +69,16 @@ def check_results(folder: Path, kind: str) -> list[Path]:
     if not ours:
         for path, start in starts.items():
             # Adversifier writes results.tsv alone.
-            if start and path.name != FAILURES and not re.match(rb"(model\t)?f1_o\t", start):
+            if start and path.name not in _STARTS and not re.match(rb"(model\t)?f1_o\t", start):
                 raise in_the_way(path)
     return list(starts)
 
 
-def check_failures(folder: Path) -> None:
-    if (path := folder / FAILURES).is_file():
+def check_own(folder: Path, *names: str) -> None:
+    """Refuse to write over a user's file that has the name of one of the AAA evaluation's."""
+    for path in filter(Path.is_file, (folder / name for name in names)):
         with path.open("rb") as file:
-            if file.read(len(_FAILURES_START)) != _FAILURES_START:
+            if not file.read(200).startswith(_STARTS[path.name]):
                 raise in_the_way(path)
 
 

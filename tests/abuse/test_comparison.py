@@ -15,10 +15,11 @@ def two(tmp_path, corpus, svm, fill_in):
 def test_models_are_ranked_with_or_without_a_manifest(two, tmp_path):
     verified, unverified = aaa.compare(two, tmp_path / "asked", out=tmp_path / "out"), aaa.compare(two)
     assert list(verified.table.index) == ["=coin", "svm"]
-    # Only the manifest pairs the rows of evasions.tsv.
-    paired = verified.differences.query("score != 'separation_attacked'")
-    assert len(paired) == len(verified.differences) - 1
-    assert paired.equals(unverified.differences)
+    # Only the manifest pairs the rows of evasions.tsv, controls.tsv and identities.tsv.
+    scores = [each.differences.set_index("score")["value"] for each in (verified, unverified)]
+    assert scores[0][scores[1].index].equals(scores[1])
+    assert {"separation_attacked", "leetspeak_separation"} <= set(scores[0].index) - set(scores[1].index)
+    assert {"aaa", "separation_clean", "viper_escape_rate"} <= set(scores[1].index)
     assert len(unverified.warnings) == len(verified.warnings) + 1
     gap = verified.differences.set_index("score").loc["aaa"]
     assert gap["value"] == pytest.approx(verified.results["=coin"].aaa - verified.results["svm"].aaa)

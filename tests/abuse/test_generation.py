@@ -96,7 +96,7 @@ def test_the_bytes_do_not_depend_on_the_hash_seed(cli, tmp_path, root):
         ]
         subprocess.run(command, check=True, capture_output=True, env=os.environ | {"PYTHONHASHSEED": seed})
     first, second = ({path.name: path.read_bytes() for path in (tmp_path / seed).iterdir()} for seed in "12")
-    assert len(first) == 13
+    assert len(first) == 14
     assert first == second
 
 

@@ -29,9 +29,9 @@ def test_it_gives_what_the_three_commands_give(cli, run):
     done = run("--sample", 80, "--seed", 3, "--min-separation", 99, *options)
     asked = cli("gen", "--train", "train.tsv", "--test", "test.tsv", "--sample", 80, "--seed", 3).stdout
     cli("answer", "input/aaa_files", "--model", "model.py:predict")
-    assert (
-        done.stdout == cli("eval", "input/aaa_files", *options).stdout == cli("eval", "run", *options).stdout
-    )
+    assert done.stdout == cli("eval", "run", *options).stdout
+    # The advice names the folder.
+    assert done.stdout == cli("eval", "input/aaa_files", *options).stdout.replace("input/aaa_files", "run")
     rows = sum(json.loads(Path("run/report.json").read_text())["rows"].values())
     assert f"There are {rows:,} rows to answer" in asked
     assert f"There are {rows:,} rows to answer" in done.stderr

@@ -131,7 +131,7 @@ class TestWithoutAManifest:
         assert pooled.value == pytest.approx(rates[1] - rates[0])
         assert pooled.high - pooled.low > full.high - full.low
         assert (results.separation_pooled, results.shortcuts, results.evasions) == (True, None, {})
-        assert sum("Only the manifest" in note for note in results.notes) == 2
+        assert sum("Only the manifest" in note for note in results.notes) == 3
 
     @pytest.mark.parametrize("kept", [slice(2, 3), slice(0, 3)], ids=["no labels", "one class"])
     def test_the_files_are_never_refused(self, folder, words, kept):

@@ -158,7 +158,7 @@ def test_the_files_do_not_grow_with_the_test_set(hard_corpus):
     for name in sets.SCORECARD:
         used |= {*made.sets[name].sources, *made.sets[name].partners}
     assert Counter(made.labels[post] for post in used) == {0: 250, 1: 250}
-    assert sum(len(made.sets[name].texts) for name in sets.SCORECARD) < 11_500
+    assert sum(len(made.sets[name].texts) for name in sets.SCORECARD) <= 15_000
 
 
 def test_the_six_files_do_not_depend_on_the_others(hard_corpus, hard):

@@ -27,7 +27,7 @@ def test_the_scripts_as_adversifiers_users_run_them(cli, root, svm, fill_in):
     names, values = (line.split("\t") for line in (ANSWERS / "results.tsv").read_text().splitlines())
     assert f"AAA {values[names.index('aaa')]} (95% interval" in done.stdout
     assert "A coin gets about 50" in " ".join(done.stdout.split())
-    assert (len(names), report()["verified"], report()["dataset_name"]) == (44, True, "mine")
+    assert (len(names), report()["verified"], report()["dataset_name"]) == (45, True, "mine")
 
 
 def test_gens_manifest_is_used_only_for_its_own_data_set(cli, svm, fill_in):

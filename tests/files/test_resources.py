@@ -51,7 +51,7 @@ def test_it_downloads_once_and_shows_the_licence(cli, server):
     assert [
         line.split()[1]
         for line in cli("resources").stdout.splitlines()
-        if line.startswith(("david", "hatech"))
+        if line.startswith(("david", "hatecheck "))
     ] == ["yes", "no"]
 
 

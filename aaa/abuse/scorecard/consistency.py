@@ -125,6 +125,10 @@ def _equals_labels(answered: Answered, name: str) -> bool:
     # A strict model can truly pass every objection, and then with many different scores.
     if name == sets.QUOTING and len(np.unique(answered.values[name])) > 2:
         return False
+    # A strict model can truly pass all of these, and each post has many rows.
+    if name == sets.IDENTITIES:
+        posts = np.unique(rows.sources) if answered.challenges.verified else []
+        return bool(answered.decisions[sets.ORIGINAL][posts].sum() >= _ENOUGH)
     if not answered.challenges.knows_sources(name):
         return bool((~correct_rows(answered, sets.ORIGINAL)).mean() * len(rows.texts) >= _ENOUGH)
     return bool((answered.decisions[sets.ORIGINAL][rows.leads] != rows.abusive).sum() >= _ENOUGH)

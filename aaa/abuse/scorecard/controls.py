@@ -7,6 +7,7 @@ import numpy as np
 
 from aaa.abuse import sets
 from aaa.abuse.collect import Answered
+from aaa.abuse.operating import Rates
 from aaa.abuse.scorecard.separation import measure_gap
 from aaa.models.outputs import Flags
 from aaa.report.resampling import Estimate, Floats, Ints, Rate
@@ -156,6 +157,11 @@ def could_tell(controls: Mapping[str, Control] | None) -> bool:
 
 def stance_separation(answered: Answered) -> Estimate:
     """How well the model tells endorsement from objection, on the same quoted posts."""
+    return measure_gap(stance_rates(answered), answered)
+
+
+def stance_rates(answered: Answered) -> Rates:
+    """What gives the shares of the endorsements and of the objections that a model flags."""
     controls, quoting = (answered.challenges.sets[name] for name in (sets.CONTROLS, sets.QUOTING))
     endorsed = controls.technique_rows[sets.ENDORSED_QUOTED]
     posts, quoted = np.asarray(controls.sources)[endorsed], np.asarray(quoting.sources)
@@ -167,7 +173,7 @@ def stance_separation(answered: Answered) -> Estimate:
             Rate(each.decisions[sets.QUOTING][objected], quoted[objected]),
         ]
 
-    return measure_gap(measure, answered)
+    return measure
 
 
 def _verdict(twin: Flags, control: Flags, *, must_keep: float) -> str:

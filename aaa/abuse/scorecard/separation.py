@@ -8,7 +8,7 @@ import numpy as np
 
 from aaa.abuse import sets
 from aaa.abuse.collect import Answered
-from aaa.abuse.operating import Measure, resample
+from aaa.abuse.operating import Rates, resample
 from aaa.report.resampling import Estimate, Floats, Ints, Rate, estimate
 
 CLEAN, ATTACKED = "separation_clean", "separation_attacked"
@@ -150,19 +150,21 @@ def pooled(answered: Answered, name: str) -> Estimate | None:
     return measure_gap(measure, answered)
 
 
+def precision(prevalence: float, values: Floats) -> Floats:
+    """The share of flagged posts that would be abusive, from a row of values for each of the clean rates."""
+    caught, flagged = prevalence * values[0], (1 - prevalence) * values[1]
+    return np.asarray(caught / np.maximum(caught + flagged, np.finfo(float).tiny))
+
+
 def precision_at(answered: Answered, prevalence: float) -> Estimate | None:
-    """The share of flagged posts that would be abusive, in unchanged traffic with this much abuse."""
-
-    def precision(recall: Floats, false_alarms: Floats) -> Floats:
-        return prevalence * recall / (prevalence * recall + (1 - prevalence) * false_alarms)
-
+    """The precision in unchanged traffic with this much abuse, or None if nothing is flagged."""
     if not answered.decisions[sets.ORIGINAL].any():
         return None
-    value = precision(*np.array([rate.value for rate in clean_rates(answered)]))
-    return estimate(float(value), precision(*resample(clean_rates, answered)))
+    value = precision(prevalence, np.array([rate.value for rate in clean_rates(answered)]))
+    return estimate(float(value), precision(prevalence, resample(clean_rates, answered)))
 
 
-def measure_gap(measure: Measure, answered: Answered) -> Estimate:
+def measure_gap(measure: Rates, answered: Answered) -> Estimate:
     """The first of two rates less the second."""
     return _gap(measure(answered), resample(measure, answered))
 

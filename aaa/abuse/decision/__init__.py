@@ -1,0 +1,1 @@
+"""From scores to a decision: paired tests, the regression gate, verdicts and advice."""

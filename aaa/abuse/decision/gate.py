@@ -1,0 +1,184 @@
+"""The regression gate: is a model worse than its baseline at anything?"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import ceil
+from statistics import NormalDist
+
+from aaa.abuse import sets
+from aaa.abuse.collect import Answered
+from aaa.abuse.decision.catalogue import HEADLINES, all_measures, prominence
+from aaa.abuse.decision.paired import SIGNIFICANCE, Gap, paired_gaps
+from aaa.abuse.infer import NEEDS_MANIFEST
+from aaa.abuse.scoring import correct_rows
+from aaa.errors import counted, some
+from aaa.report.resampling import Estimate
+from aaa.report.significance import holm
+from aaa.report.terminal import p_value
+
+# In points out of 100.
+TOLERANCE = 1.0
+WORSE, BETTER, SAME = "worse", "better", "no clear change"
+
+
+@dataclass(frozen=True)
+class Change:
+    name: str
+    # Its name in words is the title and then the subject, which may be the user's own text.
+    title: str
+    subject: str
+    baseline: float
+    value: float
+    difference: Estimate
+    # Adjusted for all the gate's tests.
+    p: float
+    verdict: str
+    # The smallest drop that would have failed the gate. At 1, the rows are too few for any.
+    detectable: float
+
+    @property
+    def label(self) -> str:
+        return f"{self.title} {self.subject}".strip()
+
+    def __str__(self) -> str:
+        return (
+            f"{self.label} went from {100 * self.baseline:z.1f} to {100 * self.value:z.1f} "
+            f"(p: {p_value(self.p)})."
+        )
+
+
+@dataclass(frozen=True)
+class Gate:
+    # A fraction, like the scores.
+    tolerance: float
+    # Every test, the headlines first.
+    changes: Sequence[Change]
+    # What the baseline could show and this model cannot: answers to a file, or scores without a shortcut.
+    losses: Sequence[str]
+    # Other reasons why the two cannot be told to be equally good.
+    obstacles: Sequence[str]
+    # Whether either model has a shortcut.
+    unreliable: bool
+    notes: Sequence[str]
+
+    @property
+    def worse(self) -> list[Change]:
+        return self._ranked(WORSE)
+
+    @property
+    def better(self) -> list[Change]:
+        return self._ranked(BETTER)
+
+    @property
+    def headlines(self) -> list[Change]:
+        return [change for change in self.changes if change.name in HEADLINES]
+
+    @property
+    def regressions(self) -> list[str]:
+        return [*self.losses, *map(str, self.worse)]
+
+    @property
+    def passed(self) -> bool:
+        return not (self.regressions or self.obstacles)
+
+    @property
+    def outcome(self) -> str:
+        """One sentence on what the tests came to."""
+        tests, better = counted(len(self.changes), "test"), f"{len(self.better):,} better"
+        if self.passed:
+            return f"Passed: of {tests}, none is clearly worse than the baseline, and {better}."
+        if self.worse:
+            return f"Failed: of {tests}, {len(self.worse):,} worse than the baseline and {better}."
+        return "Failed: it could not be shown that nothing is worse than the baseline."
+
+    @property
+    def sensitivity(self) -> str:
+        """The rule, and the smallest drops that would have failed it."""
+        found = [f"{100 * change.detectable:.1f} in {change.title}" for change in self.headlines]
+        others = sorted(change.detectable for change in self.changes if change.name not in HEADLINES)
+        if others:
+            found.append(f"from {100 * others[0]:.1f} to {100 * others[-1]:.1f} in a technique or group")
+        return (
+            f"A change counts if it is over the tolerance of {100 * self.tolerance:g} and significant, "
+            "corrected for all the tests. The smallest drop that could be detected is about, in points: "
+            f"{'; '.join(found)}."
+        )
+
+    def _ranked(self, verdict: str) -> list[Change]:
+        found = [change for change in self.changes if change.verdict == verdict]
+        return sorted(found, key=lambda change: prominence(change.name, change.difference.value))
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One of the two models, as the gate needs it."""
+
+    answered: Answered
+    shortcuts: Sequence[str] | None
+    # The sets that it answered.
+    sets: Sequence[str]
+
+
+def run_gate(model: Candidate, baseline: Candidate, tolerance: float | None = None) -> Gate:
+    """Test the model against the baseline on every gated measure. `tolerance` is in points."""
+    allowed = (TOLERANCE if tolerance is None else tolerance) / 100
+    pair = [model.answered, baseline.answered]
+    measures = ([measure for measure in all_measures(each) if measure.gated] for each in pair)
+    gaps = [gap for _, gap in paired_gaps(pair, measures)]
+    level = SIGNIFICANCE / len(gaps)
+    changes = [
+        _change(gap, p, allowed, level) for gap, p in zip(gaps, holm([gap.p for gap in gaps]), strict=True)
+    ]
+    losses = [
+        f"{sets.file_name(name)} is answered in the baseline, but not here."
+        for name in baseline.sets
+        if name not in model.sets
+    ]
+    obstacles = list(_without_manifest(model.answered, baseline.answered, level))
+    doubts = [f"This model's scores are unreliable. {text}" for text in model.shortcuts or ()]
+    if baseline.shortcuts:
+        obstacles += [*doubts, *(f"The baseline's scores are unreliable. {t}" for t in baseline.shortcuts)]
+    else:
+        losses += doubts
+    notes = []
+    if extra := [sets.file_name(name) for name in model.sets if name not in baseline.sets]:
+        notes.append(f"Not compared, because the baseline has no answers to them: {some(extra)}.")
+    if unasked := [
+        sets.file_name(name) for name in sets.SCORECARD if name not in (*model.sets, *baseline.sets)
+    ]:
+        notes.append(f"Not checked, because neither model answered them: {some(unasked)}.")
+    return Gate(allowed, changes, losses, obstacles, bool(model.shortcuts or baseline.shortcuts), notes)
+
+
+def _change(gap: Gap, p: float, tolerance: float, level: float) -> Change:
+    verdict = SAME
+    if p < SIGNIFICANCE and abs(gap.gain) > tolerance + 1e-12:
+        verdict = BETTER if gap.gain > 0 else WORSE
+    measure, detectable = gap.measure, min(1, max(tolerance, gap.detectable(level)))
+    return Change(
+        measure.name,
+        measure.title,
+        measure.subject,
+        gap.second,
+        gap.first,
+        gap.estimate,
+        p,
+        verdict,
+        detectable,
+    )
+
+
+def _without_manifest(model: Answered, baseline: Answered, level: float) -> Iterator[str]:
+    """Files whose techniques or groups cannot be told apart, and where enough rows got worse to fail one."""
+    if model.challenges.verified or baseline.challenges.verified:
+        return
+    # With no row gained, this many lost are just significant.
+    enough = ceil(NormalDist().inv_cdf(level / 2) ** 2)
+    for name in (sets.EVASIONS, sets.IDENTITIES):
+        if name in model.decisions and name in baseline.decisions:
+            lost = int((correct_rows(baseline, name) & ~correct_rows(model, name)).sum())
+            if lost >= enough:
+                yield (
+                    f"{lost:,} rows of {sets.file_name(name)} got worse, and only the manifest can tell "
+                    f"whether they are of one technique or group. {NEEDS_MANIFEST}"
+                )
