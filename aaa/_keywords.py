@@ -35,6 +35,7 @@ _SWITCHES = {
     "evasions",
     "force",
     "multi_label",
+    "normalise",
     "resume",
     "rounds",
     "scaled",

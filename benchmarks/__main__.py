@@ -20,6 +20,7 @@ QUICK = {
     "start": "pipeline:start",
     "pipeline": "pipeline:pipeline",
     "noisyhate": "evasions:noisyhate",
+    "gate": "gate:gate",
     "normalise": "normalise:normalise",
     "hardening": "hardening:hardening",
     "scale": "scale:scale",

@@ -136,6 +136,13 @@ both_steps() {
       sh -c 'python3 eval.py --dataset_name davidson --min-separation 40 >/dev/null 2>&1; echo $?' |
       grep -qx "${name##*:}" || fail "--min-separation did not exit with ${name##*:} in ${name%:*}."
   done
+  # The six files alone have lost the baseline's other answers.
+  for name in "$unlisted:0" "$bare:4"; do
+    run "$@" -v "${name%:*}:/aaa/output/answer_files" -v "$dir/aaa_files:/baseline:ro" -- \
+      sh -c 'python3 eval.py --dataset_name davidson --baseline /baseline >/dev/null 2>&1; echo $?' |
+      grep -qx "${name##*:}" || fail "--baseline did not exit with ${name##*:} in ${name%:*}."
+    [ -s "${name%:*}/summary.md" ] || fail "--baseline wrote no summary.md in ${name%:*}."
+  done
 }
 
 step "Base image"

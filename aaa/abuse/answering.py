@@ -21,6 +21,7 @@ from aaa.files.labelled import Layout, read_labelled, tsv_lines
 from aaa.files.locking import holding
 from aaa.files.text import PathLike
 from aaa.models.options import ModelOptions
+from aaa.text.languages import DEFAULT
 from aaa.text.techniques.padding import WINDOW
 
 JOURNAL = "answers.journal"
@@ -84,8 +85,8 @@ def answer(
     """
     classes = [abusive_class] if isinstance(abusive_class, str) else abusive_class
     settings = ModelOptions(**options)
-    asking = Asking(model, settings, classes)
     known, asked = _read(challenges)
+    asking = Asking(model, settings, classes, known.settings.get("language", DEFAULT) if known else DEFAULT)
     texts = [text for rows in asked.values() for text in rows.texts]
 
     # A model that fails on the long padding can still be scored on all the rest.

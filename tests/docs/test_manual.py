@@ -57,7 +57,8 @@ def test_every_format_and_resource_is_listed():
     for name in re.findall(r'(?:FORMAT\b.* = \(?|"format": )"(aaa-[a-z-]+)"', source):
         assert f"`{name}`" in PAGES["files"].read_text().partition("## All formats")[2]
     for name in RESOURCES:
-        assert f"| `{re.sub('^sap-.*', 'sap', name)}` |" in PAGES["credits"].read_text()
+        family = re.sub("^sap-.*", "sap", re.sub("^hatecheck-.*", "hatecheck-LANGUAGE", name))
+        assert f"| `{family}` |" in PAGES["credits"].read_text()
 
 
 def run(*words):
@@ -105,13 +106,15 @@ def shell(request, fill_in, svm):
         else:
             result = run(*prepare(words))
             # The stand-in model is below the example's gate.
-            expected = 3 if "--rounds" in words else 4 if "--fail-under" in words else 0
+            fails = "--fail-under" in words or "# exits with 4" in line
+            expected = 3 if "--rounds" in words else 4 if fails else 0
             assert result.exit_code == expected, (line, result.stderr)
+            return " ".join(result.stdout.split())
 
     return shell
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)])
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page) and page != "decision"])
 def test_examples(page, names, shell, english, helper):
     if page in ("attacks", "quality"):
         helper("similarity", "entailment")
@@ -133,6 +136,21 @@ def test_examples(page, names, shell, english, helper):
             assert names["answers"].labels == ["1", "0"]
         case "pipeline":
             assert pd.read_csv("report/results.tsv", sep="\t").f1_o.tolist() == [100]
+        case "regressions":
+            job = re.findall("run: (aaa .*)", PAGES[page].read_text())
+            Path("my_model.py").write_text("import joblib\npredict = joblib.load('svm.joblib').predict\n")
+            assert "Passed" in list(map(shell, job))[1]
         case "rounds":
             options = {"rounds": True, "limit": 100, "out": "attacked"}
             assert aaa.attack("reviews.tsv", "pwws", **options).statuses["fooled"] == 4
+
+
+def test_the_decision_on_olid(shell, shared, tmp_path, monkeypatch):
+    """Its commands run on the real data, and print what the page quotes after them."""
+    monkeypatch.chdir(tmp_path)
+    for part in ("train", "test"):
+        shutil.copy(shared / f"abuse/olid_{part}.tsv", tmp_path)
+    steps = re.findall(r"```sh\n(.*?)```.*?\n> ([^\n]*)", PAGES["decision"].read_text(), re.DOTALL)
+    assert len(steps) == len(blocks("decision"))
+    for code, quoted in steps:
+        assert quoted in list(map(shell, code.splitlines()))[-1]

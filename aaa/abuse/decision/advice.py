@@ -20,7 +20,7 @@ SLIGHT = 0.01
 _FEWEST_POSTS = 30
 _PADDING = "padding"
 _ATTACKED, _SUCH_POSTS = "separation under attack", "accuracy on such posts"
-_JUDGE = "Hardening can make a simple model worse, so keep it only if the gate passes."
+_JUDGE = "Hardening can make a simple model worse, so keep it only if the gate finds it better."
 
 
 @dataclass(frozen=True)

@@ -127,7 +127,7 @@ def _equals_labels(answered: Answered, name: str) -> bool:
         return False
     # A strict model can truly pass all of these, and each post has many rows.
     if name == sets.IDENTITIES:
-        posts = np.unique(rows.sources) if answered.challenges.verified else []
+        posts = list(set(rows.sources)) if answered.challenges.verified else []
         return bool(answered.decisions[sets.ORIGINAL][posts].sum() >= _ENOUGH)
     if not answered.challenges.knows_sources(name):
         return bool((~correct_rows(answered, sets.ORIGINAL)).mean() * len(rows.texts) >= _ENOUGH)
