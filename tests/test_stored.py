@@ -34,6 +34,13 @@ def test_a_manifest_with_evasions_and_controls(root):
     assert "it catches 1 when they come first and 1 when" in results.controls["position"].evidence
 
 
+def test_a_manifest_with_identities_and_groups(root):
+    results = aaa.evaluate(Words(), root / "tests/stored/manifest-1-groups.json")
+    assert (results.identities.posts, len(results.identities.groups)) == (2, 14)
+    assert {name: own.false_alarms.rows for name, own in results.groups.items()} == {"chess": 1, "cats": 1}
+    assert {name: own.recall.value for name, own in results.abusive_classes.items()} == {"rude": 1, "mean": 0}
+
+
 class Words:
     def __init__(self):
         self.asked = []

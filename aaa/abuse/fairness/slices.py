@@ -84,7 +84,8 @@ def slice_measures(answered: Answered, kind: str) -> Iterator[Measure]:
             )
         for every in changed:
             rows, file = every.only(np.flatnonzero(numbers[every.posts] == number)), every.set.name
-            under = f"under {file.removeprefix(sets.ATTACK_PREFIX)} {where}"
+            change = "all techniques" if file == sets.EVASIONS else file.removeprefix(sets.ATTACK_PREFIX)
+            under = f"under {change} {where}"
             yield Measure(
                 f"{key}/recall/{file}", f"recall {under}", name, file, rates_of(rows.flagged), gated=True
             )
