@@ -22,6 +22,7 @@ def normalise(bench: Bench) -> None:
     for corpus in ("olid", "davidson"):
         _remedy(data, corpus)
     _real_language(data)
+    _clean_english(bench.data / "text")
 
 
 def _speed(data: Path) -> None:
@@ -90,6 +91,17 @@ def _real_language(data: Path) -> None:
             changed = sum(_folded(aaa.normalise(case, language)) != _folded(case) for case in cases)
             title = f"HateCheck, {name}, as {language}: {changed} of {len(cases):,} cases changed"
             target(title, 100 * changed / len(cases), "%", most=1)
+
+
+def _clean_english(data: Path) -> None:
+    """Every change counts as wrong, though some sentences do hold a stretched word."""
+    corpora = {"SST-2": ("sst2_train_sample", "sst2_validation"), "TREC": ("trec6_train", "trec6_heldout")}
+    for name, files in corpora.items():
+        tables = [(data / f"{file}.tsv").read_text(encoding="utf-8").splitlines()[1:] for file in files]
+        sentences = [line.partition("\t")[0] for lines in tables for line in lines]
+        changed = sum(_folded(aaa.normalise(each)) != _folded(each) for each in sentences)
+        title = f"{name}: {changed} of {len(sentences):,} sentences changed"
+        target(title, 100 * changed / len(sentences), "%", most=0.1)
 
 
 def _folded(text: str) -> str:

@@ -23,6 +23,11 @@ LINKING = 1_000_000
 # People disguise what filters look for, so a disguise is this much likelier to hide such a word.
 _PROFANE_ODDS = 20
 _MOST_SPELLINGS = 64
+# Filters look for these too, though they are too polite for a list of profanities.
+_INSULTS = (
+    "coward creep disgusting dumb fool garbage hate hypocrite idiot idiotic ignorant imbecile liar loser"
+    " lunatic moronic pathetic scumbag traitor trash useless vermin worthless"
+)
 
 
 class Dictionary:
@@ -31,6 +36,9 @@ class Dictionary:
     def __init__(self, language: str) -> None:
         self.profane = _profanities()
         self.uses = dict.fromkeys([*self.profane, *_inflections()], 0.0) | _uses(ENGLISH)
+        # No list has every name and new word, so weak evidence counts only if it points to one of these.
+        rude = self.profane.union(_INSULTS.split())
+        self.sought = rude | {word + "s" for word in rude if self.uses.get(word + "s")}
         # People leave out apostrophes and the g of -ing: "dont" is no disguise of "donut".
         for word in list(self.uses):
             if "'" in word and not word.endswith("'s"):
@@ -69,13 +77,27 @@ class Dictionary:
         )
         # A doubled letter is the likelier one to be held: "goood" is "good" before it is "god".
         best = max(words, key=lambda each: self.odds(each) * 30 ** len(each), default="")
-        return best if len(best) > 1 and self.odds(best) >= NOT_RARE else ""
+        return best if len(best) > 1 and self.odds(best) >= (NOT_RARE if len(best) > 2 else COMMON) else ""
 
     @cached_property
     def slips(self) -> Mapping[str, str]:
-        """The likeliest common word for each misspelling of one."""
-        common = sorted((word for word in self.uses if self.odds(word) >= COMMON), key=self.odds)
-        return {slip: word for word in common if word.isalpha() for slip in _slips(word)}
+        """The likeliest sought word for each misspelling of one, and for each with a space left out."""
+        sought = sorted((word for word in self.sought if self.uses[word] >= NOT_RARE), key=self._rank)
+        linking = sorted(word for word, uses in self.uses.items() if uses >= LINKING and word.isalpha())
+        joined = {
+            first + second: f"{first} {second}"
+            # Not a plural, whose s may as well start the next word, as in "freakshow".
+            for word in sought
+            if self.uses[word] >= COMMON and not (word.endswith("s") and word[:-1] in self.sought)
+            for link in linking
+            for first, second in ((link, word), (word, link))
+            # A shorter second word may be a mere ending, as in "killas".
+            if len(second) > 2 and len(first + second) > 5
+        }
+        return joined | {slip: word for word in sought for slip in _slips(word)}
+
+    def _rank(self, word: str) -> tuple[float, str]:
+        return self.odds(word), word
 
     @cached_property
     def _by_shape(self) -> Mapping[tuple[str, int], list[str]]:

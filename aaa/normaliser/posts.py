@@ -21,7 +21,7 @@ _GAP = r"(?: [-./_] |[-./_]? {1,3})"
 # A quick look first, since few posts hold anything like it.
 _MAY_BE_SPACED = re.compile(rf" [^ ]{_GAP}[^ ](?!\w)")
 _LONE = r"[\w@$*](?![\w*]|['’]\w\w|[-./]\w)"
-_SPACED = re.compile(rf"(?<![\w'’@$*#&])(?<!\w[-./])[\w@$]({_GAP}){_LONE}(?:\1{_LONE})+")
+_SPACED = re.compile(rf"(?<![\w'’@$*#&])(?<!\w[-./]|\d;)[\w@$]({_GAP}){_LONE}(?:\1{_LONE})+")
 _PLAIN_WORD = re.compile(r"(?<![^\s\"“(¿¡])[^\W\d_]++(?:['’][^\W\d_]++)?(?![\w/]|[.:][\w/])")
 
 

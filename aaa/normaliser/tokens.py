@@ -26,7 +26,7 @@ _BROKEN_WORDS = regex.compile(f"(?V1){_WORD}(?:{_GAP}{_WORD})*+")
 _EMOJI = regex.compile(r"\p{Extended_Pictographic}")
 # Links, with or without a scheme, e-mail addresses, mentions and entities.
 _KEPT = regex.compile(
-    r"((?i:https?://|www\.).*"
+    r"((?i:(?<![a-z])[a-z]++://|www\.).*"
     r"|(?<![\w.+-])[\w.+-]++@[\w-]++\.\w[\w.-]*+"
     r"|(?<![\w.-])(?:[\w-]++\.)++(?:[a-z]{2,}/.*|(?:com|org|net|edu|gov|info|io|co|uk|de|fr|ru|cn|br|jp|tv)\b)"
     r"|(?<![\w@$*!])@\w++(?![$*])|&#?\w{1,10};)"
@@ -35,7 +35,9 @@ _MAY_BE_KEPT = re.compile(r"[@&]|\.\w|://")
 # A quick way past the commonest tokens that need nothing: links, mentions, numbers and plain hashtags.
 _ORDINARY = re.compile(r"https?://.*|@\w+|[\d.,:%/-]*|(?:&#?\w++;?)+|#(?:([a-zA-Z])(?!\1\1))+")
 _BETWEEN_WORDS = re.compile(r"(?:['’](?:s|t|m|d|re|ve|ll)\b|[-.,:;?/\"“”…—#()])+", re.IGNORECASE)
-_TRAILING_EMOJI = re.compile(r"[\ufe0f\u2600-\u27bf\U0001f1e6-\U0001faff]+")
+_EMOJI_RUN = re.compile(r"[\u200d\ufe0f\u2600-\u27bf\U0001f1e6-\U0001faff]+")
+_EAST_ASIAN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
+_WIDE = regex.compile(r"\p{Decomposition_Type=Wide}+")
 _FIGURE = re.compile(r"\d[.,:/-]\d")
 
 
@@ -78,16 +80,18 @@ def readings(token: str, dictionary: Dictionary) -> Readings | None:
 
 
 def _are_plain_words(core: str, dictionary: Dictionary) -> bool:
-    """A quick way past tokens such as "well...maybe", "Tom's", and emoji with or without a word before."""
-    words, *after = _TRAILING_EMOJI.split(core, maxsplit=1)
-    if any(after):
+    """A quick way past tokens such as "well...maybe", "Tom's", and emoji with or without a word beside."""
+    if not core.isascii():
+        core = _EMOJI_RUN.sub(" ", core).strip(_PUNCTUATION.replace("!", " ")).rstrip(_PUNCTUATION)
+    parts = [part for part in _BETWEEN_WORDS.split(core) if part]
+    joined = "".join(parts)
+    if parts and not (joined.isascii() and joined.isalpha()):
         return False
-    parts = [part for part in _BETWEEN_WORDS.split(words) if part]
-    if len(parts) > 1 and not all(
-        len(part) > 1 and dictionary.odds(part.lower()) >= NOT_RARE for part in parts
-    ):
-        return False
-    return all(part.isascii() and part.isalpha() and not repair(part, dictionary) for part in parts)
+    if len(parts) > 1:
+        found = _joined(joined, dictionary)
+        if len(parts) == len(joined) or (found and found.word in dictionary.sought):
+            return False
+    return not any(repair(part, dictionary) for part in parts)
 
 
 def spaced_out(letters: str, gap: str, dictionary: Dictionary) -> Readings | None:
@@ -121,7 +125,7 @@ def _assemble(pieces: list[_Piece]) -> Readings:
 def _pieces(text: str, dictionary: Dictionary) -> list[_Piece]:
     """The text in pieces, with a repair for each disguised word."""
     pieces: list[_Piece] = []
-    done = 0
+    done, is_east_asian = 0, not text.isascii() and _EAST_ASIAN.search(text)
     for broken in _BROKEN_WORDS.finditer(text):
         pieces.append(text[done : broken.start()])
         done = broken.end()
@@ -129,10 +133,14 @@ def _pieces(text: str, dictionary: Dictionary) -> list[_Piece]:
         if len(parts) > 1 and (found := _rejoined(parts, dictionary)):
             pieces.append((broken[0], found))
             continue
-        # Half of "didn't" is no slip, and neither is a hashtag's missing space.
-        is_whole = not text.startswith(("'", "’"), done) and text[broken.start() - 1 : broken.start()] != "#"
+        # Part of "o'clock" is no slip, and neither is a hashtag's missing space.
+        is_whole = not text.startswith(("'", "’"), done) and not text.endswith(
+            ("#", "'", "’"), 0, broken.start()
+        )
         for at, part in enumerate(parts):
             found = None if at % 2 else repair(part, dictionary)
+            if found and is_east_asian and _WIDE.fullmatch(part) and found.word not in dictionary.sought:
+                found = None  # wide letters are ordinary there
             if found and (is_whole or found.needs < Needs.ENGLISH or not part.isascii()):
                 pieces.append((part, found))
             else:
@@ -154,22 +162,22 @@ def _rejoined(parts: list[str], dictionary: Dictionary) -> Repair | None:
     are_words = all(len(word) > 1 and dictionary.odds(word.lower()) >= NOT_RARE for word in words)
     found = _joined(joined, dictionary)
     if all(map(_EMOJI.search, gaps)):
+        if are_words:
+            return found if found and found.word in dictionary.sought else None
         # An emoji may also stand for a letter.
-        hidden = None if are_words else repair("*".join(words), dictionary)
+        hidden = repair("*".join(words), dictionary)
         return max(filter(None, (found, hidden)), key=lambda each: dictionary.odds(each.word), default=None)
     if not found or (not is_spelt_out and max(map(len, gaps)) > 1):
         return None
     is_profane = found.word in dictionary.profane
     if is_spelt_out:
-        # Such as "U.S.A." and "a/b/c".
+        # Such as "U.S.A.", "a.k.a." and "a/b/c".
         if is_profane or (len(joined) > 3 and not (joined.isupper() and gaps[0] == ".")):
             return found
-        return None if joined.isupper() else Repair(found.word, Needs.ENGLISH)
-    if are_words or not set(gaps).isdisjoint("()[]"):
+        return None if joined.isupper() or gaps[0] == "." else Repair(found.word, Needs.ENGLISH)
+    if are_words or found.word not in dictionary.sought or not set(gaps).isdisjoint("()[]"):
         return None
-    if is_profane:
-        return found
-    return Repair(found.word, Needs.ENGLISH) if len(joined) > 4 else None
+    return found if is_profane else Repair(found.word, Needs.ENGLISH)
 
 
 def _joined(letters: str, dictionary: Dictionary) -> Repair | None:

@@ -7,22 +7,17 @@ from typing import NamedTuple
 import regex
 
 from aaa.normaliser.characters import SYMBOLS, is_styled, latin_letters, script, twins
-from aaa.normaliser.dictionary import (
-    COMMON,
-    EVERYDAY,
-    LINKING,
-    NOT_RARE,
-    Dictionary,
-    foreign_words,
-    spellings,
-)
+from aaa.normaliser.dictionary import COMMON, EVERYDAY, NOT_RARE, Dictionary, foreign_words, spellings
 
 LONGEST = 40
 
 _HELD = re.compile(r"(.)\1\1+")
 _DOUBLED = re.compile(r"(.)\1")
 _ROMAN = re.compile(r"m{0,3}(?:c[md]|d?c{0,3})(?:x[cl]|l?x{0,3})(?:i[xv]|v?i{0,3})")
-_QUANTITY = re.compile(r"[$€£¢+]*\d+[$€£¢+]*[a-zA-Z]?|[A-Z]\d+")
+_QUANTITY = re.compile(r"[$€£¢+]*\d+[$€£¢+]*[a-zA-Z]?|(?:[A-Z]|[A-Z]{1,3}[$€£])\d+")
+_TICKER = re.compile(r"\$[A-Z]{1,5}")
+# Such as "iPhone", "YouTube", "IJssel" and "IDs".
+_NAME = re.compile(r"[a-zA-Z]?(?:[A-Z][a-z]{2,})+|[A-Z]+s")
 _NUMBERED = re.compile(r"\d+([a-z]+)|([a-z]+)\d+")
 _MARKS = regex.compile(r"\p{M}")
 
@@ -45,7 +40,9 @@ def repair(word: str, dictionary: Dictionary) -> Repair | None:
     lower = word.lower()
     if lower in dictionary.uses:
         is_mixed = word not in (lower, word.upper(), word.capitalize())
-        return Repair(lower) if is_mixed and dictionary.odds(lower) >= NOT_RARE else None
+        if not is_mixed or (_NAME.fullmatch(word) and lower not in dictionary.sought):
+            return None
+        return Repair(lower) if dictionary.odds(lower) >= NOT_RARE else None
     if word.isdecimal():
         return None
     if len(word) > LONGEST:
@@ -69,30 +66,14 @@ def _misspelt(word: str, dictionary: Dictionary) -> Repair | None:
         # If a mere double had to go as well, it may be another language's word.
         is_exact = all(2 * letter in found for letter in _DOUBLED.findall(_HELD.sub(r"\1", lower)))
         return Repair(found, Needs.NOTHING if is_exact or found in dictionary.profane else Needs.NOT_FOREIGN)
-    # A short word is one slip from many others, and the dictionary may lack a singular or a plural.
-    if len(word) < 4 or lower.removesuffix("s") in dictionary.uses or lower + "s" in dictionary.uses:
-        return None
     found = dictionary.slips.get(lower, "")
-    if word.istitle():  # it may be a name
-        return Repair(found, Needs.ENGLISH) if found in dictionary.profane else None
-    if not found and len(word) > 5:
-        found = _parted(lower, dictionary)
-    return Repair(found, Needs.ENGLISH) if found else None
-
-
-def _parted(word: str, dictionary: Dictionary) -> str:
-    """Two words that were run together. One must be a linking word or profane, or it may be a compound."""
-    uses, best, most = dictionary.uses, "", 0.0
-    for at in range(1, len(word) - 1):
-        if word[:at] not in uses or word[at:] not in uses:
-            continue
-        pair = word[:at], word[at:]
-        odds = dictionary.odds(pair[0]) * dictionary.odds(pair[1])
-        is_linked = max(map(uses.__getitem__, pair)) >= LINKING and max(map(len, pair)) > 3
-        is_likely = is_linked or any(each in dictionary.profane and uses[each] >= COMMON for each in pair)
-        if odds > most and is_likely and all(stands_alone(each, dictionary) for each in pair):
-            best, most = " ".join(pair), odds
-    return best
+    # A short word is one slip from many others, and the dictionary may lack a singular or a plural.
+    if not found or len(word) < 4 or {lower.removesuffix("s"), lower + "s"} & dictionary.uses.keys():
+        return None
+    # Names often differ from a word by a double letter, as Bonner does, or are made of two words.
+    if word.istitle() and (" " in found or _DOUBLED.sub(r"\1", found) == _DOUBLED.sub(r"\1", lower)):
+        return None
+    return Repair(found, Needs.ENGLISH)
 
 
 def stands_alone(piece: str, dictionary: Dictionary) -> bool:
@@ -113,7 +94,7 @@ def _symbols(word: str, dictionary: Dictionary) -> Repair | None:
     if found in dictionary.profane:
         return Repair(found)
     # Spanish "amig@s" and German "ein*e" are for any gender, and "a*b" is a product.
-    if lower.endswith(("@", "@s")) or not any(map(str.isalpha, word)):
+    if lower.endswith(("@", "@s")) or _TICKER.fullmatch(word) or not any(map(str.isalpha, word)):
         return None
     if "*" in word:
         is_word = len(word) < 4 or lower.replace("*", "") in dictionary.uses
@@ -151,8 +132,10 @@ def _other_letters(word: str, dictionary: Dictionary) -> Repair | None:
         plain = "".join(latin_letters(each)[:1] if each in strange else each for each in bare)
         if not plain.isalpha():
             return _symbols(plain, dictionary)
-        # Japanese writes "OK" and "NHK" in wide capitals.
-        return None if len(plain) < 4 and word.isupper() and word.isalpha() else Repair(plain.lower())
+        # Japanese writes "OK" and "NHK" in wide capitals, and "xⁿ" is a power.
+        is_initials = len(plain) < 4 and word.isupper() and word.isalpha()
+        is_power = len(plain) == 2 and word[0].isascii()
+        return None if is_initials or is_power else Repair(plain.lower())
     if _HELD.search(word.lower()) and (found := dictionary.shortened(word.lower())):
         return Repair(found)
     scripts = {script(each) for each in bare if each.isalpha() and not is_styled(each)}
@@ -171,6 +154,8 @@ def _other_letters(word: str, dictionary: Dictionary) -> Repair | None:
         return None
     if scripts == {"LATIN"} and len(found) > 4 and len(strange) > 1:
         return Repair(found, Needs.NOT_FOREIGN if len(strange) == 2 else Needs.NOTHING)
+    if scripts == {"LATIN"} and len(strange) == 1 and found not in dictionary.sought:
+        return None
     may_be_name = word.istitle() and (len(found) < 5 or dictionary.odds(found) < COMMON)
     return None if may_be_name else Repair(found, Needs.ENGLISH)
 

@@ -4,6 +4,7 @@ import json
 import shlex
 import sys
 
+import joblib
 import numpy as np
 import pytest
 
@@ -44,6 +45,16 @@ def test_each_kind_of_model_reads_normalised_text(tmp_path, kind):
     for options, label in ((ModelOptions(), "0"), (ON, "1")):
         with open_model(spec, options=options) as scorer:
             assert scorer(["you 1d10t", "hello"]).labels == [label, "0"]
+
+
+def test_a_saved_pipeline_reads_normalised_text(tmp_path, svm, corpus):
+    joblib.dump(svm, tmp_path / "svm.joblib")
+    texts = list(corpus[1]["post"])[:40]
+    hidden = ["\u200b".join(text) for text in texts]
+    expected = [str(label) for label in svm.predict(texts)]
+    for options in (ModelOptions(), ON):
+        with open_model(f"sklearn:{tmp_path / 'svm.joblib'}", options=options) as scorer:
+            assert (scorer(hidden).labels == expected) == options.normalise
 
 
 def test_pairs_and_cuts_are_normalised_and_gradients_withheld():

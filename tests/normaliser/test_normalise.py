@@ -4,6 +4,7 @@ import random
 import subprocess
 import sys
 import unicodedata
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import given, settings
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 
 import aaa
 from aaa import InputError, normalise
+from aaa.normaliser import posts
 
 # These are undone even with no other word to go by.
 PLAIN_DISGUISES = [
@@ -43,7 +45,7 @@ REAL = {
     "he": "שָׁלוֹם לכולם",
     "hi": "मुझे किताबें पढ़ना पसंद है, क्\u200dष और र्\u200cय। main to ghar par hi hoon",
     "zh": "我喜欢读书，你呢？（真的！）葛\U000e0100 ni3 hao3 ma1",
-    "ja": "ＮＨＫでＴシャツを見た。ｶﾜｲｲ！すごーーーい ①",
+    "ja": "ＮＨＫでＴシャツを見た。ｶﾜｲｲ！すごーーーい ① ＷｉｎｄｏｗｓのＷｉ－ＦｉとiPhone",
     "ko": "안녕하세요 ㅋㅋㅋㅋ 좋 은 날",
     "th": "ฉันชอบ\u200bอ่านหนังสือมากกกก น้ำ",
     "el": "Η μητέρα και ο πατέρας του είναι εδώ, το ΚΑΤΩ ΜΕΡΟΣ",
@@ -51,6 +53,8 @@ REAL = {
     "fr": "Le général a détesté l'éléphant créé à côté de la pâte, où naît son rôle",
     "es": "No me gustó el canon ni el cañón, ¡sí, señor! Él está con l@s amig@s",
     "pt-BR": "Você é a mãe e o avô, não é a 1ª vez kkkkk",
+    "it": "Perché la città è così cara? Ciao a tutt*, e a te un po' di caffè",
+    "nl": "'s Avonds drinkt hij z'n koffie aan het IJsselmeer, o.a. vóór de reünie in België",
     "pl": "Zażółć gęślą jaźń, a i w z łąk sąd był ładny",
     "vi": "Bạn có thể ăn cơm với tôi, tôi bán thịt ở đó",
     "tr": "İstanbul'da ılık süt içtim, bu sık görülen bir şey",
@@ -65,6 +69,11 @@ KEPT = [
     "(http://a.example/l00ser)",
     *"l00ser@example.org @l00ser &amp; &#8220; [MASK] <user>".split(),
     *"fortune(s) [L]iberals co-op and/or :-) e.g.".split(),
+    *"US$5 A$100 $HOP H2O COVID-19 R2-D2 xⁿ iPhone YouTube IDs IIIa".split(),
+    *"ftp://h0st/l33t mailto:a@example.org".split(),
+    "i&#8217;m a n",
+    *"a.k.a. in👏to so😂me user_name os.path 1.0.0-rc1 12/03/2024".split(),
+    "+1 (555) 010-0455",
     "1 2 3 4",
     "a b c d",
     "x = y + z",
@@ -91,6 +100,7 @@ def test_a_doubtful_disguise_is_undone_only_among_english_words(word):
         ("y o u  a r e  d u m b", "en", "you  are  dumb"),
         ("Stüpid people аrе аn issue", "en", "stupid people are an issue"),
         ("go away, youidiot", "en", "go away, you idiot"),
+        ("you are all lsoers, id-iot...", "en", "you are all losers, idiot..."),
         ("that is goooood, l0ser's #l0ser", "en", "that is good, loser's #loser"),
         ("he is a сор here", "en", "he is a cop here"),
         ("du bist ein Tr0ttel und blööööd", "de", "du bist ein trottel und blöd"),
@@ -98,6 +108,7 @@ def test_a_doubtful_disguise_is_undone_only_among_english_words(word):
         ("ты дурaк и бал\u200bбес", "ru", "ты дурак и балбес"),
         ("ты дурaк", "en", "ты дурак"),
         ("你是笨\u200b蛋 1d10t", "zh", "你是笨蛋 idiot"),
+        ("お前はｉｄｉｏｔだ", "ja", "お前はidiotだ"),
         ("أنت غ\u200bبي", "ar", "أنت غبي"),
         ("هذا \u200ePDF\u200e جيد", "en", "هذا \u200ePDF\u200e جيد"),
         ("a\tn1ce\n\nday  ", "en", "a\tnice\n\nday  "),
@@ -121,6 +132,32 @@ def test_real_language_is_left_alone_whatever_the_code(code):
 def test_emoji_numbers_and_links_are_left_alone(kept):
     for text in (kept, f"you should have seen {kept} over there"):
         assert normalise(text) == text
+
+
+@pytest.mark.parametrize(
+    "word",
+    [
+        *"moviegoing solaris freakshow toback overwatch carb tech damme diggs o'fallon cont. puréed".split(),
+        *"avant-garde pre-existing e-mail dim-witted shoutout backlinks killas Bonner Niger".split(),
+        *"amature recieve thier untill atleast".split(),
+    ],
+)
+def test_unlisted_words_names_and_honest_mistakes_are_left_alone(word):
+    text = f"you should have seen {word} over there"
+    assert normalise(text) == text
+
+
+def test_clean_english_is_left_alone(shared):
+    for name in ("sst2_train_sample", "trec6_train"):
+        lines = (shared / f"text/{name}.tsv").read_text(encoding="utf-8").splitlines()
+        assert sum(normalise(line) != line for line in lines) < len(lines) / 1000
+
+
+def test_threads_agree_while_the_remembered_tokens_are_dropped(monkeypatch):
+    monkeypatch.setattr(posts, "_MOST_REMEMBERED", 3)
+    texts = [f"you are such an {word} {at}" for at, word in enumerate(PLAIN_DISGUISES * 20)]
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(normalise, texts)) == [f"you are such an idiot {at}" for at in range(len(texts))]
 
 
 @pytest.mark.parametrize("text", ["", " ", "\u200b", " \u200b\u2060 ", "\0", "\ud800", "a\udfffb"], ids=ascii)
