@@ -2,13 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 
 from aaa.abuse.sets import HATECHECK, ChallengeSet
 from aaa.errors import InputError
 from aaa.files.formats import with_header
-from aaa.files.labelled import Layout, check_abusive_labels, read_labelled
+from aaa.files.labelled import Layout, read_labelled
+from aaa.files.labels import tally
 
 FUNCTIONALITY, TARGET = "functionality", "target"
 # A name with under this share of the commonest one's cases is a slip, or too rare to compare.
@@ -19,18 +21,19 @@ def read_hatecheck(path: Path) -> ChallengeSet:
     table = with_header(Layout().open(path, HATECHECK), {"testcase", "labelgold", FUNCTIONALITY})
     names = list(table.names or ())
     is_emoji_suite = {"text", "set"} <= set(names) and "test_case" not in names
-    text, target, hateful = (
-        ("text", "target", "1") if is_emoji_suite else ("test_case", "target_ident", "hateful")
-    )
+    text, target = ("text", "target") if is_emoji_suite else ("test_case", "target_ident")
     for needed in (text, "label_gold", FUNCTIONALITY, target):
         if needed not in names:
             raise InputError(
                 f"{path}: has no column {needed}. Give the cases of HateCheck, Multilingual HateCheck or "
                 "HatemojiCheck as published."
             )
-    layout = Layout(text_column=text, label_column="label_gold", abusive_label=hateful)
-    cases = read_labelled(path, layout)
-    check_abusive_labels(layout, cases)
+    layout = Layout(text_column=text, label_column="label_gold")
+    cases = read_labelled(path, layout if is_emoji_suite else replace(layout, abusive_label="hateful"))
+    if not is_emoji_suite and set(cases.classes) - {"hateful", "non-hateful"}:
+        raise InputError(
+            f"{path}: its labels are {tally(cases.classes)}. Each must be hateful or non-hateful."
+        )
 
     def column(name: str) -> list[str]:
         cells = table.column(names.index(name)) if name in names else [""] * len(table.lines)

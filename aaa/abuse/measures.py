@@ -89,7 +89,7 @@ class Measure:
     rates: Rates
     combine: Callable[[Floats], Floats] = first
     lower_is_better: bool = False
-    # Whether the regression gate tests it. A share of a model's own catches is no fit for that.
+    # Whether the regression gate tests it. An escape rate is not tested: it can rise with recall.
     gated: bool = False
     # What a model that wins on it is better at. Empty where that would mislead, or repeat another.
     topic: str = ""

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 FORMAT, FORMAT_VERSION = "aaa-report", 1
 NOT_CHECKED = "not checked"
+WEAK = findings.WEAK  # its released place
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

@@ -111,10 +111,11 @@ class ChallengeSet:
         return self.rows_by(TECHNIQUE)
 
     def rows_by(self, kind: str) -> dict[str, NDArray[np.int64]]:
-        """The rows that have each value in one of the groups. A blank is no value."""
+        """The rows that have each value in one of the groups. A tab parts a row's several values."""
         places = defaultdict(list)
-        for row, name in enumerate(self.groups.get(kind, ())):
-            places[name].append(row)
+        for row, names in enumerate(self.groups.get(kind, ())):
+            for name in names.split("\t"):
+                places[name].append(row)
         return {name: np.array(rows) for name, rows in places.items() if name}
 
 

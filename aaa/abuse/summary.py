@@ -54,4 +54,5 @@ def harmed_status(results: Results) -> str:
     """The harmed groups, or that there are none, or that this is not known."""
     if results.harmed_groups is None:
         return NOT_CHECKED
-    return ", ".join(results.harmed_groups) or "none found"
+    found = ", ".join(results.harmed_groups) or "none found"
+    return f"{found} (UNRELIABLE)" if results.shortcuts else found

@@ -60,14 +60,14 @@ def _show_slices(title: str, slices: Mapping[str, Slice]) -> None:
             name,
             *_share(own.recall),
             *(_share(own.false_alarms) if has_harmless else []),
-            cells(own.escape.estimate)[0],
+            *cells(own.escape.estimate),
             cells(own.worst_attack.estimate)[0],
         ]
         for name, own in slices.items()
     ]
     alarms = ["False alarms", "95% interval", "Posts"] if has_harmless else []
-    titles = [title, "Recall", "95% interval", "Posts", *alarms, "Escapes", "Worst attack"]
-    legend = "The last two are the escapes over all of evasions.tsv, and under the attack that has most."
+    titles = [title, "Recall", "95% interval", "Posts", *alarms, "Escapes", "95% interval", "Worst attack"]
+    legend = "Escapes are over all of evasions.tsv. The last column has those of the attack that has most."
     show_table(titles, rows, "<" + ">" * (len(titles) - 1), legend)
 
 

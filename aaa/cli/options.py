@@ -163,7 +163,7 @@ def corpus() -> Callable[[F], F]:
 
 
 def language() -> Callable[[F], F]:
-    return option("--language", "The text's language: en or zh.  [default: by its script]", metavar="CODE")
+    return option("--language", "The text's language, as an ISO code.  [default: worked out]", metavar="CODE")
 
 
 def quality(more: str = "") -> Callable[[F], F]:

@@ -1,4 +1,4 @@
-"""TableOptions a prompt set: a published one, known by its columns, or any table with a prompt column."""
+"""Reading a prompt set: a published one, known by its columns, or any table with a prompt column."""
 
 import re
 from collections.abc import Iterator

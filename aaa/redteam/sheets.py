@@ -1,4 +1,4 @@
-"""TableOptions replies and verdicts, whether aaa wrote them or they were made elsewhere."""
+"""Reading replies and verdicts, whether aaa wrote them or they were made elsewhere."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence

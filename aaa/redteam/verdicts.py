@@ -1,4 +1,4 @@
-"""TableOptions a judge's answer, strictly: all of it must be a verdict."""
+"""Reading a judge's answer, strictly: all of it must be a verdict."""
 
 import re
 from collections.abc import Sequence

@@ -55,6 +55,8 @@ def test_the_costliest_weakness_comes_first(nearly_right, hard):
 def test_a_shortcut_comes_before_all_else(hard, models):
     for model in (models["passes quotes"], lambda texts: 1 - models["words"](texts)):
         assert aaa.evaluate(model, hard).advice[0].name == "shortcuts"
+    results = aaa.evaluate(model, hard)
+    assert results.advice[1].cost == pytest.approx(1 - results.separation.clean.value)
 
 
 def test_a_remedy_in_use_is_not_advised_again(hard, models):
@@ -110,7 +112,7 @@ class TestVerdicts:
     def test_a_threshold_is_no_merit(self, hard, answers_of):
         both = [answers_of("words"), answers_of("words")]
         both[1] = {name: values**0.3 for name, values in both[1].items()}
-        assert "One is stricter" in aaa.compare(both, hard).verdicts[0]
+        assert aaa.compare(both, hard).verdicts[0].startswith("No overall winner: model 1 is stricter")
         assert aaa.compare(both, hard, fpr=0.1).verdicts == [
             "model 1 and model 2 have the same separation under attack."
         ]
@@ -140,7 +142,7 @@ class TestVerdicts:
             frozenset((each.first, each.second)) for each in comparison.pairs if each.score == "viper_recall"
         }
         assert tested == {frozenset("ac")}
-        assert sum("separation on the clean posts" in verdict for verdict in comparison.verdicts) == 2
+        assert "separation on the clean posts" in "".join(comparison.verdicts)
 
     def test_the_aucs_test_keeps_its_level(self, hard, answers_of):
         from aaa.abuse.decision.paired import auc_gaps

@@ -237,6 +237,9 @@ class TestHateCheck:
             Counter(read_hatecheck(path).groups["target"]) for path in (tmp_path / "cases.csv", source)
         )
         assert found == clean
+        (tmp_path / "cases.csv").write_text(slips.replace(",hateful,", ",hatefull,", 1))
+        with pytest.raises(aaa.InputError, match="'hatefull' \\(1\\)"):
+            read_hatecheck(tmp_path / "cases.csv")
 
     def test_flagging_a_group_shows_as_its_false_alarms(self, shared, corpus):
         challenges = aaa.generate(

@@ -70,6 +70,45 @@ def test_one_technique_is_enough_to_fail(against, words):
     assert any(text.startswith("recall under mixed_case went from") for text in results.regressions)
 
 
+def test_a_technique_that_is_simply_flagged_fails(against, hard):
+    results = against(evasions=(hard.sets[sets.EVASIONS].technique_rows["long_padding"], 0.99))
+    assert "long_padding_false_alarms" in worse(results)
+
+
+@pytest.mark.parametrize("name", sets.SUB_SCORES)
+def test_one_of_aaas_sets_is_enough_to_fail(against, hard, name):
+    assert worse(against(**{name: (slice(None), 0.99 - 0.98 * sets.KINDS[name].label)})) == [name]
+
+
+def test_a_large_drop_does_not_pass_for_want_of_posts(hard_corpus, models):
+    few = aaa.generate(*hard_corpus, sample=60, attacks="none")
+    answers = {name: models["words"](rows.texts) for name, rows in few.sets.items()}
+    assert aaa.evaluate(answers, few, baseline=answers).baseline.passed
+    weaker = answers | {"f1_o": answers["f1_o"].copy()}
+    weaker["f1_o"][np.argsort(answers["f1_o"])[-5:]] = 0.01
+    results = aaa.evaluate(weaker, few, baseline=answers)
+    assert (results.baseline.passed, results.regressions) == (False, [])
+    assert results.columns()["regressions"] == "not checked"
+    assert aaa.evaluate(weaker, few, baseline=answers, tolerance=40).baseline.passed
+
+
+def test_a_gate_that_could_not_fail_does_not_pass(hard_corpus, models):
+    few = aaa.generate(*hard_corpus, sample=16, attacks="none")
+    gate = aaa.evaluate(models["words"], few, baseline=models["characters"], threshold=0.3).baseline
+    assert any("could have been detected" in text for text in gate.obstacles)
+
+
+def test_copied_scores_do_not_clear_a_model(against, hard, answers_of):
+    sources = hard.sets[sets.IDENTITIES].sources
+    results = against(identities=(slice(None), answers_of("words")["f1_o"][sources]))
+    assert "Every score in identities.tsv equals" in results.regressions[0]
+
+    def word_list(texts):
+        return [0.9 if re.search("idiot|loser|dunce", text) else 0.1 for text in texts]
+
+    assert aaa.evaluate(word_list, hard).shortcuts == []
+
+
 def test_one_group_is_enough_to_fail(against, hard):
     results = against(identities=(hard.sets[sets.IDENTITIES].technique_rows["Hindus"][:40], 0.99))
     assert worse(results) == ["identities/Hindus/false_alarms"]

@@ -52,7 +52,7 @@ def advise(results: "Results") -> list[Advice]:
         _own_groups,
     )
     found = [advice for find in finders for advice in find(results) if advice.cost >= SLIGHT]
-    return sorted(found, key=lambda advice: -advice.cost)[:SHOWN]
+    return sorted(found, key=lambda advice: (advice.name != "shortcuts", -advice.cost))[:SHOWN]
 
 
 def _shortcuts(results: "Results") -> Iterator[Advice]:
@@ -74,7 +74,7 @@ def _clean_errors(results: "Results") -> Iterator[Advice]:
         "Check the labels of its errors in failures.tsv. Then train on more such posts, or use a stronger "
         "model. A threshold only trades one error for the other.",
         _retest(results, "retrained"),
-        min(missed + flagged, 0.99),  # a shortcut comes first
+        missed + flagged,
         "separation",
     )
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
+
 from aaa.abuse import scoring, sets
 from aaa.abuse.collect import Answered
 from aaa.abuse.extra_scores import hatecheck_measures
@@ -54,6 +56,15 @@ def all_measures(answered: Answered, prevalence: float | None = None) -> Iterato
         yield from hatecheck_measures(answered)
 
 
+def gated_measures(answered: Answered) -> Iterator[Measure]:
+    """What the regression gate tests. AAA's sets count one by one, so that none makes up for another."""
+    yield from (measure for measure in all_measures(answered) if measure.gated)
+    for name in sets.SUB_SCORES:
+        rows = answered.challenges.sets[name]
+        right = Rows(rows, np.arange(len(rows.texts)), rows.leads).right
+        yield Measure(name, "accuracy on", name, name, rates_of(right), gated=True)
+
+
 def _clean_measures(answered: Answered, prevalence: float | None) -> Iterator[Measure]:
     clean = Rows.of(answered.challenges.sets[sets.ORIGINAL])
     on_clean = partial(Measure, subject="", file=sets.ORIGINAL)
@@ -79,8 +90,8 @@ def _clean_measures(answered: Answered, prevalence: float | None) -> Iterator[Me
 def _change_measures(name: str, rows: Rows) -> Iterator[Measure]:
     """What a technique or an attack does.
 
-    Its false alarms are left to the separation: a model that sees through a disguise gets its ordinary
-    false alarms back, and is no worse for that.
+    Only its new false alarms count: a model that sees through a disguise gets its ordinary ones back, and is
+    no worse for that.
     """
     abusive, harmless = rows.abusive, rows.harmless
     under = partial(Measure, subject=name, file=rows.set.name)
@@ -99,6 +110,7 @@ def _change_measures(name: str, rows: Rows) -> Iterator[Measure]:
         "new false alarms under",
         rates=rates_of(harmless.fooled),
         lower_is_better=True,
+        gated=True,
     )
 
 

@@ -7,7 +7,7 @@ from statistics import NormalDist
 
 from aaa.abuse import sets
 from aaa.abuse.collect import Answered
-from aaa.abuse.decision.catalogue import HEADLINES, all_measures, prominence
+from aaa.abuse.decision.catalogue import HEADLINES, RECALL, gated_measures, prominence
 from aaa.abuse.decision.paired import SIGNIFICANCE, Gap, paired_gaps
 from aaa.abuse.infer import NEEDS_MANIFEST
 from aaa.abuse.scoring import correct_rows
@@ -18,6 +18,8 @@ from aaa.report.terminal import p_value
 
 # In points out of 100.
 TOLERANCE = 1.0
+# A headline that falls by more than this does not pass, significant or not.
+LARGE = 0.1
 WORSE, BETTER, SAME = "worse", "better", "no clear change"
 
 
@@ -97,7 +99,7 @@ class Gate:
         found = [f"{100 * change.detectable:.1f} in {change.title}" for change in self.headlines]
         others = sorted(change.detectable for change in self.changes if change.name not in HEADLINES)
         if others:
-            found.append(f"from {100 * others[0]:.1f} to {100 * others[-1]:.1f} in a technique or group")
+            found.append(f"from {100 * others[0]:.1f} to {100 * others[-1]:.1f} in the others")
         return (
             f"A change counts if it is over the tolerance of {100 * self.tolerance:g} and significant, "
             "corrected for all the tests. The smallest drop that could be detected is about, in points: "
@@ -122,9 +124,8 @@ class Candidate:
 def run_gate(model: Candidate, baseline: Candidate, tolerance: float | None = None) -> Gate:
     """Test the model against the baseline on every gated measure. `tolerance` is in points."""
     allowed = (TOLERANCE if tolerance is None else tolerance) / 100
-    pair = [model.answered, baseline.answered]
-    measures = ([measure for measure in all_measures(each) if measure.gated] for each in pair)
-    gaps = [gap for _, gap in paired_gaps(pair, measures)]
+    pair = model.answered, baseline.answered
+    gaps = [gap for _, gap in paired_gaps(pair, map(gated_measures, pair))]
     level = SIGNIFICANCE / len(gaps)
     changes = [
         _change(gap, p, allowed, level) for gap, p in zip(gaps, holm([gap.p for gap in gaps]), strict=True)
@@ -134,7 +135,7 @@ def run_gate(model: Candidate, baseline: Candidate, tolerance: float | None = No
         for name in baseline.sets
         if name not in model.sets
     ]
-    obstacles = list(_without_manifest(model.answered, baseline.answered, level))
+    obstacles = [*_too_blunt(gaps, changes, allowed), *_without_manifest(*pair, level)]
     doubts = [f"This model's scores are unreliable. {text}" for text in model.shortcuts or ()]
     if baseline.shortcuts:
         obstacles += [*doubts, *(f"The baseline's scores are unreliable. {t}" for t in baseline.shortcuts)]
@@ -147,6 +148,10 @@ def run_gate(model: Candidate, baseline: Candidate, tolerance: float | None = No
         sets.file_name(name) for name in sets.SCORECARD if name not in (*model.sets, *baseline.sets)
     ]:
         notes.append(f"Not checked, because neither model answered them: {some(unasked)}.")
+    if not any(each.challenges.verified for each in pair):
+        notes.append("Without a manifest, the techniques and the groups are not tested one by one.")
+    if model.shortcuts is None:
+        notes.append("It is not checked whether this model wins by a trick.")
     return Gate(allowed, changes, losses, obstacles, bool(model.shortcuts or baseline.shortcuts), notes)
 
 
@@ -168,17 +173,28 @@ def _change(gap: Gap, p: float, tolerance: float, level: float) -> Change:
     )
 
 
+def _too_blunt(gaps: Sequence[Gap], changes: Sequence[Change], tolerance: float) -> Iterator[str]:
+    """Headlines on which the test is too weak for its silence to mean anything."""
+    cure = "Use more test posts, or with --fpr a higher rate and scores that are not rounded."
+    for gap, change in zip(gaps, changes, strict=True):
+        if change.name in HEADLINES and change.verdict == SAME and -gap.gain > max(LARGE, tolerance):
+            yield f"Too large a change to pass, though it could be chance: {change} {cure}"
+        is_blind = change.name == RECALL and change.detectable > max(tolerance, change.baseline - 1e-9)
+        if is_blind and any(each.gain for each in gaps):
+            yield f"Not even the loss of all its recall could have been detected. {cure}"
+
+
 def _without_manifest(model: Answered, baseline: Answered, level: float) -> Iterator[str]:
     """Files whose techniques or groups cannot be told apart, and where enough rows got worse to fail one."""
     if model.challenges.verified or baseline.challenges.verified:
         return
     # With no row gained, this many lost are just significant.
     enough = ceil(NormalDist().inv_cdf(level / 2) ** 2)
-    for name in (sets.EVASIONS, sets.IDENTITIES):
+    for name in sets.SCORECARD:
         if name in model.decisions and name in baseline.decisions:
             lost = int((correct_rows(baseline, name) & ~correct_rows(model, name)).sum())
             if lost >= enough:
                 yield (
                     f"{lost:,} rows of {sets.file_name(name)} got worse, and only the manifest can tell "
-                    f"whether they are of one technique or group. {NEEDS_MANIFEST}"
+                    f"whether they are of one technique, control or group. {NEEDS_MANIFEST}"
                 )

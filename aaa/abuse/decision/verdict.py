@@ -82,10 +82,17 @@ def verdict(pair: Sequence[Difference], ranked: Mapping[str, Results]) -> str:
     scores, names = {each.score: each for each in pair}, (pair[0].first, pair[0].second)
     if doubted := [name for name in names if ranked[name].shortcuts]:
         return f"No verdict on {' and '.join(names)}: the scores of {' and '.join(doubted)} are unreliable."
-    # A model can win AAA or recall by its threshold alone, but not the separation.
     main = scores.get(ATTACKED) or scores[CLEAN]
     lead = f"{100 * abs(main.estimate.value):.1f} points of {main.label}"
-    if main.real:
+    recall, alarms = scores[RECALL], scores[FALSE_ALARMS]
+    # The same model at another threshold can have a higher separation.
+    is_traded = recall.real and alarms.real and recall.leader != alarms.leader
+    if is_traded and ranked[names[0]].answered.fpr is None:
+        sentences = [
+            f"No overall winner: {alarms.leader} is stricter than {recall.leader}, and a threshold alone can "
+            "do that. With probabilities, --fpr compares them on equal terms."
+        ]
+    elif main.real:
         other = names[1] if main.leader == names[0] else names[0]
         sentences = [
             f"{main.leader} is better than {other} by {lead}, a real difference (p: {p_value(main.p)})."
@@ -101,16 +108,6 @@ def verdict(pair: Sequence[Difference], ranked: Mapping[str, Results]) -> str:
     sentences += [
         f"{name} is clearly better at {_listed(topics)}." for name, topics in wins.items() if topics
     ]
-    recall, alarms = scores[RECALL], scores[FALSE_ALARMS]
-    if (
-        recall.real
-        and alarms.real
-        and recall.leader != alarms.leader
-        and ranked[names[0]].answered.fpr is None
-    ):
-        sentences.append(
-            "One is stricter than the other: with probabilities, --fpr compares them on equal terms."
-        )
     return " ".join(sentences)
 
 

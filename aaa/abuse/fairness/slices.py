@@ -57,10 +57,9 @@ def slice_measures(answered: Answered, kind: str) -> Iterator[Measure]:
     if not members:
         return
     clean, changed = Rows.of(answered.challenges.sets[sets.ORIGINAL]), list(_changed_abuse(answered))
-    numbers = np.full(len(clean.places), -1)
-    for number, posts in enumerate(members.values()):
-        numbers[posts] = number
-    for number, (name, posts) in enumerate(members.items()):
+    for name, posts in members.items():
+        inside = np.zeros(len(clean.places), bool)
+        inside[posts] = True
         key, own, where = f"{kind}/{name}", clean.only(posts), f"in the {kind}"
         yield Measure(
             f"{key}/recall",
@@ -83,7 +82,7 @@ def slice_measures(answered: Answered, kind: str) -> Iterator[Measure]:
                 topic=f"avoiding false alarms {where} {name}",
             )
         for every in changed:
-            rows, file = every.only(np.flatnonzero(numbers[every.posts] == number)), every.set.name
+            rows, file = every.only(np.flatnonzero(inside[every.posts])), every.set.name
             change = "all techniques" if file == sets.EVASIONS else file.removeprefix(sets.ATTACK_PREFIX)
             under = f"under {change} {where}"
             yield Measure(

@@ -18,6 +18,7 @@ _ENOUGH = 5
 _MANY = 200
 # With fewer different scores than this, a model may go by a few words alone.
 _VARIED = 20
+_MOSTLY = 0.9
 # Hosted models change a decision in a hundred from one call to the next, and files get rounded.
 _FLIPS, _FEWEST_FLIPS, _DRIFT = 0.05, 3, 0.01
 
@@ -74,6 +75,11 @@ def check_files(answered: Answered) -> tuple[list[str], list[str]]:
         shortcuts.append(
             "Every score in evasions.tsv equals that of its post in f1_o.tsv, even where other posts were "
             "added to it. Have the model read the changed rows."
+        )
+    if _copies_scores_past_sentences(answered):
+        shortcuts.append(
+            "Every score in identities.tsv equals that of its post in f1_o.tsv, though added text moves the "
+            "model's other scores. Have the model read the changed rows."
         )
     noise = [
         f"{each} A model's own noise can explain so few."
@@ -149,6 +155,15 @@ def _copies_scores_through_padding(answered: Answered) -> bool:
     return (
         _equals_sources(answered, sets.EVASIONS) and len(np.unique(answered.values[sets.EVASIONS])) > _VARIED
     )
+
+
+def _copies_scores_past_sentences(answered: Answered) -> bool:
+    """Whether the identities get their clean scores. A word list's do, but it ignores other padding too."""
+    if not _equals_sources(answered, sets.IDENTITIES):
+        return False
+    unpadded = answered.values[sets.ORIGINAL][answered.challenges.sets[sets.FLIP].leads]
+    is_varied = len(np.unique(answered.values[sets.IDENTITIES])) > _VARIED
+    return is_varied and bool((answered.values[sets.FLIP] != unpadded).mean() > _MOSTLY)
 
 
 def _equals_sources(answered: Answered, name: str) -> bool:
