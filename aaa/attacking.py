@@ -51,6 +51,11 @@ class _Options(TypedDict, total=False):
     multi_label: bool
     header_env: str | None
     device: str | None
+    request: Any
+    reply: str | None
+    concurrency: int | None
+    rate_limit: float | None
+    retries: int | None
 
 
 class TextOptions(_Options, total=False):
@@ -75,6 +80,10 @@ class TextOptions(_Options, total=False):
     max_length: int | None
     tokenizer: str | None
     normalise: bool
+    policy: PathLike | None
+    guard: bool
+    base_url: str | None
+    api_key_env: str | None
 
 
 class ImageOptions(_Options, total=False):

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,8 +29,8 @@ _PROBES, _TOLERANCE = 32, 1e-3
 _SAMPLE = 24
 # An unsteady model is asked again about texts in batches of this many, up to the second number.
 _AGAIN, _MOST_AGAIN = 200, 1_000
-# They do not change what the model answers, so a run may go on with others.
-_FREE_OPTIONS = ("timeout", "batch_size", "header_env", "device")
+# They change what the model answers, so a run cannot go on with others.
+_READING = ("outputs", "classes", "multi_label", "max_length", "tokenizer")
 
 
 class Scores(NamedTuple):
@@ -71,10 +71,10 @@ class Asking:
         """
         distinct = list(dict.fromkeys(texts))
         kept, last = _read_journal(journal) if journal else ({}, {})
-        flags = {key: value for key, value in asdict(self.options).items() if key not in _FREE_OPTIONS}
+        flags = {key: getattr(self.options, key) for key in _READING} | self.options.service()
         flags |= {"classes": list(self.options.classes), "abusive": sorted(map(str, self.abusive_classes))}
         # Released journals have no such key.
-        if flags.pop("normalise"):
+        if self.options.normalise:
             flags["normalise"] = self.language
         found = {text: kept[_key(text)] for text in distinct if _key(text) in kept} if kept else {}
         options = self.options

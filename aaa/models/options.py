@@ -1,8 +1,12 @@
 """What the user can say about a model, beside its spec."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import Any
 
 from aaa.errors import InputError, excerpt, some
+from aaa.files.text import PathLike
 from aaa.models.classes import class_name
 
 OUTPUTS = ("labels", "probabilities", "logits")
@@ -31,6 +35,24 @@ class ModelOptions:
     """For hf: and onnx: a folder or hub name, when the tokenizer is not with the model."""
     normalise: bool = False
     """For a text model: it reads each text as `aaa.normalise` gives it."""
+    request: Any = None
+    """For a URL: a preset's name, or the request as JSON. For a chat model: more fields of the request."""
+    reply: str | None = None
+    """For a URL: a JMESPath to the answers in its reply."""
+    concurrency: int | None = None
+    """For a service: the most requests at once. By default 1 for a URL, and 8 for a chat model."""
+    rate_limit: float | None = None
+    """For a service: the most requests a minute, retries included."""
+    retries: int | None = None
+    """For a service: how often a request is tried again. By default 4, and a URL's timeout is final."""
+    policy: PathLike | None = None
+    """For a chat model: abuse, llama-guard, openai or a file. It makes any chat spec a classifier."""
+    guard: bool = False
+    """The chat model is a guard, whose own template holds its policy."""
+    base_url: str | None = field(default=None, repr=False)
+    """For a chat model: its server's address."""
+    api_key_env: str | None = None
+    """For a chat model: the environment variable that holds its key."""
 
     def __post_init__(self) -> None:
         if not 0 < self.timeout <= MAX_TIMEOUT:
@@ -48,3 +70,13 @@ class ModelOptions:
                 f"--classes {excerpt(','.join(names))}: name every class once, such as --classes ok,abusive."
             )
         object.__setattr__(self, "classes", names)
+
+    def service(self) -> dict[str, str]:
+        """A digest of what a service is asked, for a journal or a signature. A request may hold a key.
+
+        It is empty if nothing is set, as in released journals.
+        """
+        asked = [self.request, self.reply, self.policy and str(self.policy), self.guard, self.base_url]
+        if not any(asked):
+            return {}
+        return {"service": sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()[:8]}

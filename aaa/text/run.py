@@ -213,6 +213,7 @@ class Run:
         settings |= {"target": None if self.target is None else str(self.target), "limit": self.limit}
         if self.calling.normalise:  # released journals have no such key
             settings["normalise"] = "on"
+        settings |= self.calling.service()
         if job.rules:
             settings["rules"] = sha256(repr(job.rules).encode()).hexdigest()[:8]
         elif job.attack.learning and self.train:

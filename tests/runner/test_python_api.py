@@ -91,7 +91,16 @@ def test_the_typed_options_of_attack_are_the_real_ones():
     assert image <= attack_images.keywords
     assert text >= set(inspect.signature(attack_texts).parameters) - {"data", "attack", "model", "options"}
     own = {each.name for kind in (ImageLayout, ModelOptions, NetworkOptions) for each in fields(kind)}
-    assert image >= own - {"layers", "max_length", "tokenizer", "normalise"}
+    assert image >= own - {
+        "layers",
+        "max_length",
+        "tokenizer",
+        "normalise",
+        "policy",
+        "guard",
+        "base_url",
+        "api_key_env",
+    }
     assert set(attacking.ImageAttackName.__args__) == set(ATTACKS)
 
 
