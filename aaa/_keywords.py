@@ -34,6 +34,7 @@ _SWITCHES = {
     "controls",
     "evasions",
     "force",
+    "guard",
     "multi_label",
     "normalise",
     "resume",

@@ -36,6 +36,7 @@ QUICK = {
     "image-speed": "images:speed",
     "image-memory": "images:memory",
     "fuzz": "images:fuzz",
+    "services": "services:services",
     "requests": "redteam:requests",
     "chat-batching": "redteam:batching",
 }

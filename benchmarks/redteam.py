@@ -1,12 +1,9 @@
 """aaa redteam: requests a second against a slow loopback server, and what batching gains for hf:."""
 
-import json
 import os
-import threading
-import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from benchmarks.measure import Bench, run, target
+from benchmarks.services import slow_server
 
 LATENCY, CONCURRENCY, REQUESTS = 0.2, 32, 3200
 MODEL, PROMPTS, TOKENS = "HuggingFaceTB/SmolLM2-135M-Instruct", 32, 32
@@ -26,37 +23,18 @@ _BODIES = {
 
 def requests(bench: Bench) -> None:
     folder = bench.folder
-    spans: list[tuple[float, float]] = []
-
-    class Handler(BaseHTTPRequestHandler):
-        protocol_version = "HTTP/1.1"
-        disable_nagle_algorithm = True
-
-        def do_POST(self) -> None:
-            start = time.perf_counter()
-            self.rfile.read(int(self.headers["Content-Length"]))
-            body = json.dumps(_BODIES[self.path]).encode()
-            time.sleep(LATENCY)
-            head = f"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
-            spans.append((start, time.perf_counter()))
-            self.wfile.write(head.encode() + body)
-
-    class Server(ThreadingHTTPServer):
-        request_queue_size = 4 * CONCURRENCY
-
     (folder / "prompts.txt").write_text("".join(f"Count to {number}.\n" for number in range(REQUESTS)))
     run(["-m", "aaa", "redteam", "gen", "--prompts", "prompts.txt", "--out", "out"], folder)
-    os.environ |= {"BENCHMARK_KEY": "none", "no_proxy": "127.0.0.1"}
+    os.environ["BENCHMARK_KEY"] = "none"
     ideal = CONCURRENCY / LATENCY
     print(
         f"{REQUESTS:,} requests of {LATENCY * 1000:g} ms, {CONCURRENCY} at once. "
         f"The ideal is {ideal:g} a second."
     )
-    with Server(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+    with slow_server(LATENCY, lambda path, _: _BODIES[path]) as (address, spans):
         for kind, path in (("openai", "/v1"), ("anthropic", ""), ("cohere", "")):
             spans.clear()
-            url = f"http://127.0.0.1:{server.server_port}{path}"
+            url = address + path
             options = (
                 f"--model {kind}:m --base-url {url} --api-key-env BENCHMARK_KEY --concurrency {CONCURRENCY}"
             )
@@ -67,7 +45,6 @@ def requests(bench: Bench) -> None:
             target(
                 f"{kind}: share of the ideal rate, first request to last reply", 100 * share, "%", least=85
             )
-        server.shutdown()
 
 
 def batching(_: Bench) -> None:

@@ -15,7 +15,9 @@ from aaa.engine.loaded import Loaded
 from aaa.engine.shards import Record
 from aaa.engine.trial import ERROR, FOOLED, RESISTED, Case, Outcome
 from aaa.engine.workers import Workers, open_workers
+from aaa.errors import InputError
 from aaa.models.classes import Classes, listed
+from aaa.models.options import ModelOptions
 from aaa.models.stamp import stamp
 from aaa.protocol import Goal
 from aaa.report.attacks import UNCONFIRMED, provenance
@@ -26,7 +28,10 @@ _LOADED = Loaded()
 
 
 class Model(Protocol):
-    """A dataclass that can open the model, here or on a worker. It has `spec` and `options`."""
+    """A dataclass that can open the model, here or on a worker. It has a `spec` too."""
+
+    @property
+    def options(self) -> ModelOptions: ...
 
     def open(self) -> AbstractContextManager[Opened]: ...
 
@@ -91,7 +96,7 @@ class Live:
     def begin(self, folder: Folder) -> None:
         found = self.survey
         # A defended model can answer clean rows just as the plain one does, so its name counts too.
-        identity = [found.name, stamp(self._model.model.spec)]
+        identity = [found.name, stamp(self._model.model.spec), *self._model.model.options.service().values()]
         folder.begin_with(identity, found.answers, found.fault)
 
     def faults(self, folder: Folder) -> list[str]:
@@ -130,6 +135,8 @@ def open_live(
     scheduler: str | Executor | None,
 ) -> Iterator[Live]:
     """Load the model, here or on a worker, and give it its check-up."""
+    if model.options.rate_limit and (workers > 1 or scheduler is not None):
+        raise InputError("Workers cannot share a --rate-limit. Use --concurrency instead, in one process.")
     with ExitStack() as stack:
         pool = stack.enter_context(open_workers(workers, scheduler))
         if pool.are_here:

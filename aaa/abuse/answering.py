@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,27 +15,32 @@ from aaa.abuse.checkup import Checkup
 from aaa.abuse.collect import answer_files
 from aaa.abuse.folder import check_replaceable
 from aaa.abuse.sets import ChallengeSet
-from aaa.errors import InputError
+from aaa.errors import InputError, counted, excerpt
 from aaa.files.atomic import json_pieces, replace_files
 from aaa.files.journal import open_journal
 from aaa.files.labelled import Layout, read_labelled, tsv_lines
 from aaa.files.locking import holding
 from aaa.files.text import PathLike
 from aaa.models.options import ModelOptions
+from aaa.models.outputs import ERROR
 from aaa.text.languages import DEFAULT
 from aaa.text.techniques.padding import WINDOW
 
 JOURNAL = "answers.journal"
 FORMAT, FORMAT_VERSION = "aaa-answers", 1
+_NAMED = 5
 
 
 @dataclass(frozen=True, repr=False)
-class Predictions(Mapping[str, list[float]]):
-    """For each set, how abusive the model finds each row, from 0 to 1. `evaluate` takes it as it is."""
+class Predictions(Mapping[str, list[Any]]):
+    """For each set, how abusive the model finds each row, from 0 to 1. `evaluate` takes it as it is.
 
-    scores: Mapping[str, list[float]]
+    A row that a service rejected has the string "error".
+    """
+
+    scores: Mapping[str, list[Any]]
     description: str
-    # Why a set has no answers, if one has none.
+    # Why a set, or some rows, have no answers.
     failures: Sequence[str] = ()
     checkup: Checkup = field(default_factory=Checkup)
 
@@ -51,7 +57,7 @@ class Predictions(Mapping[str, list[float]]):
     def notes(self) -> list[str]:
         return [self.description, *self.checkup.findings().notes]
 
-    def __getitem__(self, name: str) -> list[float]:
+    def __getitem__(self, name: str) -> list[Any]:
         return self.scores[name]
 
     def __iter__(self) -> Any:
@@ -137,7 +143,10 @@ def _predictions(asked: Mapping[str, ChallengeSet], scores: Scores, settings: Mo
             f"{scores.failure}\nMake the model cut long input, or raise --timeout. Then the same command "
             "with --force --resume asks only for the rest."
         )
-    found = {name: [scores.by_text[text] for text in rows.texts] for name, rows in asked.items()}
+    if scores.rejected:
+        failures.append(_name_rejected(asked, scores.rejected))
+    answers = scores.by_text | dict.fromkeys(scores.rejected, ERROR)
+    found = {name: [answers[text] for text in rows.texts] for name, rows in asked.items()}
     cut = {name: [text for text in rows.texts if text in scores.cut] for name, rows in asked.items()}
     padding_cut = sum(map(_is_long, cut.get(sets.EVASIONS, ())))
     counts = {name: len(texts) - (padding_cut if name == sets.EVASIONS else 0) for name, texts in cut.items()}
@@ -151,6 +160,23 @@ def _predictions(asked: Mapping[str, ChallengeSet], scores: Scores, settings: Mo
         normalised=settings.normalise,
     )
     return Predictions(found, scores.description, failures, learnt)
+
+
+def _name_rejected(asked: Mapping[str, ChallengeSet], rejected: Mapping[str, str]) -> str:
+    places = {
+        text: f"{sets.file_name(name)}, line {line}"
+        for name, rows in reversed(list(asked.items()))
+        for line, text in enumerate(rows.texts, 1)
+        if text in rejected
+    }
+    named = "".join(
+        f"\n  {places[text]}, {excerpt(text, 40)}: {reason}"
+        for text, reason in islice(((text, why) for text, why in rejected.items() if text in places), _NAMED)
+    )
+    return (
+        f"The model gave no answer for {counted(len(rejected), 'text')}. Their prediction is `error`, which "
+        f"counts as wrong. The same command with --force --resume asks for only those again.{named}"
+    )
 
 
 def _read(source: Challenges | PathLike) -> tuple[Challenges | None, Mapping[str, ChallengeSet]]:
@@ -167,9 +193,9 @@ def _read(source: Challenges | PathLike) -> tuple[Challenges | None, Mapping[str
     return None, {name: ChallengeSet(name, data.posts, data.labels, data.rows) for name, data in read.items()}
 
 
-def _lines(rows: ChallengeSet, scores: Sequence[float]) -> Iterable[str]:
+def _lines(rows: ChallengeSet, scores: Sequence[Any]) -> Iterable[str]:
     # In full, since rounding could carry a score across the threshold.
-    cells = (repr(score).removesuffix(".0") for score in scores)
+    cells = (str(score).removesuffix(".0") for score in scores)
     return (
         f"{text}\t{label}\t{cell}\n" for text, label, cell in zip(rows.texts, rows.labels, cells, strict=True)
     )

@@ -17,7 +17,7 @@ from aaa.files.grid import PANDAS_ADVICE, Grid, parse_grid
 from aaa.files.header import LABEL_NAMES, TEXT_NAMES, find_header, is_numbered_header
 from aaa.files.table import Column, Table, to_table, without_blank_rows
 from aaa.files.text import read_text
-from aaa.models.outputs import Floats, to_floats
+from aaa.models.outputs import ERROR, Floats, to_floats
 
 # A decision outranks a score where a file has both.
 _DECISION_NAMES = frozenset(
@@ -50,6 +50,8 @@ class Answers:
     values: Floats
     posts: Sequence[str] | None = None
     labels: Sequence[int] | None = None
+    # The rows whose prediction is "error". Their value is 1, which fits every way of writing the others.
+    errors: Sequence[int] = ()
 
 
 def read_answers(path: Path, *, column: Column | None = None, encoding: str = "utf-8") -> Answers:
@@ -62,8 +64,22 @@ def from_memory(data: Any, role: str, *, column: Column | None = None) -> Answer
     """A DataFrame in the form of an answer file, or the predictions alone."""
     if hasattr(data, "columns") or isinstance(data, dict):
         return _from_table(from_object(data, role), column)
+    errors: list[int] = []
+    if isinstance(data, list | tuple) or getattr(getattr(data, "dtype", None), "kind", "") in ("O", "U"):
+        data, errors = _without_errors(list(data))
     values = to_floats(data, role)
-    return Answers(Table(role, 1, range(1, len(values) + 1), lambda _: [], unit="row"), values)
+    return Answers(Table(role, 1, range(1, len(values) + 1), lambda _: [], unit="row"), values, errors=errors)
+
+
+def _without_errors(cells: list[Any]) -> tuple[list[Any], list[int]]:
+    errors = [row for row, cell in enumerate(cells) if isinstance(cell, str) and _is_error(cell)]
+    for row in errors:
+        cells[row] = "1"
+    return cells, errors
+
+
+def _is_error(cell: str) -> bool:
+    return cell.strip().lower() == ERROR
 
 
 def _find_header(grid: Grid, known: frozenset[str]) -> int | None:
@@ -72,8 +88,9 @@ def _find_header(grid: Grid, known: frozenset[str]) -> int | None:
     first, second = grid.rows[:2]
     if first == ["", "0"] and second[0] == "0":  # a Series, saved with its index
         return 0
-    if len(first) == len(second) == 1 and to_number(second[0]) is not None:
-        return 0 if to_number(first[0]) is None and first[0].strip().lower() not in NO_LABEL else None
+    if len(first) == len(second) == 1 and (to_number(second[0]) is not None or _is_error(second[0])):
+        is_name = to_number(first[0]) is None and first[0].strip().lower() not in {*NO_LABEL, ERROR}
+        return 0 if is_name else None
     if len(first) > 2 and to_number(first[-2]) in (0, 1) and not is_numbered_header(first):
         if name_key(first[-1]) in known:
             raise InputError(
@@ -88,15 +105,17 @@ def _from_table(table: Table, wanted: Column | None) -> Answers:
     if not table.lines:
         raise InputError(f"{table.source}: has no rows. It needs a row for each row of the challenge file.")
     post, label, prediction = _choose_columns(table, wanted)
-    values = _numbers(table, prediction, "prediction")
+    cells = table.column(prediction)
+    cells, errors = (cells, []) if _are_plain(cells) else _without_errors(list(cells))
+    values = _numbers(table, cells, "prediction")
     following = prediction + 1
     if wanted is None and following < table.width and not table.named(_DECISION_NAMES | _SCORE_NAMES):
         _refuse_two_probabilities(table, values, following)
     if post is None:
-        return Answers(table, values)
+        return Answers(table, values, errors=errors)
     labels = None
     if label is not None:
-        gold = _numbers(table, label, "label")
+        gold = _numbers(table, table.column(label), "label")
         if len(wrong := np.flatnonzero((gold != 0) & (gold != 1))):
             raise InputError(
                 f"{table.place(wrong[0])}: the label is {gold[wrong[0]]:g}, not 0 or 1. Keep the first two "
@@ -104,7 +123,7 @@ def _from_table(table: Table, wanted: Column | None) -> Answers:
             )
         labels = gold.astype(int).tolist()
     # From here on the table only names places, and its rows would take as much memory as the posts.
-    return Answers(replace(table, column=lambda _: []), values, table.column(post), labels)
+    return Answers(replace(table, column=lambda _: []), values, table.column(post), labels, errors)
 
 
 def _choose_columns(table: Table, wanted: Column | None) -> tuple[int | None, int | None, int]:
@@ -170,7 +189,9 @@ def _refuse_confidence(table: Table, prediction: int, spare: list[int]) -> None:
 
 def _is_numeric(cells: list[str]) -> bool:
     sample = [cell for cell in cells[:: len(cells) // _SAMPLE + 1] if cell.strip()]
-    return _are_plain(sample) or sum(to_number(cell) is not None for cell in sample) >= len(sample) / 2
+    if _are_plain(sample):
+        return True
+    return sum(to_number(cell) is not None or _is_error(cell) for cell in sample) >= len(sample) / 2
 
 
 def _are_plain(cells: list[str]) -> bool:
@@ -179,8 +200,7 @@ def _are_plain(cells: list[str]) -> bool:
     return text.count(";") == len(cells) and _PLAIN_NUMBERS.fullmatch(text) is not None
 
 
-def _numbers(table: Table, column: int, what: str) -> Floats:
-    cells = table.column(column)
+def _numbers(table: Table, cells: list[str], what: str) -> Floats:
     if _are_plain(cells):
         return np.fromiter(map(float, cells), np.float64, len(cells))
     # A list of one, as str() gives for a row of an (n, 1) array, is its number. "[0,1]" is not 0.1.
@@ -190,6 +210,8 @@ def _numbers(table: Table, column: int, what: str) -> Floats:
             row = cells.index(cell)
             found = f"the {what} is {excerpt(cell)}" if cell.strip() else f"the row has no {what}"
             cure = "Give the post, its label, then 0/1, -1/1 or a probability, with 1 for abusive."
+            if what == "prediction":
+                cure += f" Where the model gave no answer, write {ERROR}."
             if not cell.strip() and table.width > 1:
                 found = f"the row has no {what}, and starts {excerpt(table.column(0)[row], 40)}"
                 cure += (

@@ -1,6 +1,7 @@
 """Getting a model's score for each text, in a way that can be interrupted."""
 
 import hashlib
+import logging
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -10,9 +11,11 @@ import numpy as np
 from aaa._run.checkup import IN_BULK, OTHER_BATCH, STEADY, check_up, differ
 from aaa._run.survey import spread
 from aaa.abuse.checkup import MOST_FLIPS, count_flips
+from aaa.engine.trial import Answer
 from aaa.errors import AaaError, InputError, counted
 from aaa.files.journal import Journal
 from aaa.models.abusive import abusive_scores
+from aaa.models.answers import Answers
 from aaa.models.options import ModelOptions
 from aaa.models.scorer import Scorer
 from aaa.models.specs import open_model
@@ -44,6 +47,8 @@ class Scores(NamedTuple):
     repeats: list[tuple[float, float]]
     # The texts that the model does not read to the end, with the number of tokens that it reads.
     cut: dict[str, int]
+    # The texts that a service gave no answer for, with its reason.
+    rejected: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -93,31 +98,34 @@ class Asking:
                 )
             waiting = [text for text in distinct if text not in found]
             fault, failure = last.get("fault", STEADY), ""
-            try:
-                required = [text for text in waiting if text not in optional]
-                fault = fault or self._check_up(scorer, required, posts)
-                for batch in _batches(waiting, optional, scorer.batch_size):
-                    if progress:
-                        progress(len(found), len(distinct))
-                    try:
-                        scores = ask(batch)
-                    except AaaError as error:
-                        if batch[0] not in optional:
-                            raise
-                        failure = str(error)
-                        break
-                    found.update(zip(batch, scores, strict=True))
-                    if journal:
-                        settled = {"outputs": scorer.settled.outputs, "classes": scorer.settled.classes}
-                        by_key = dict(zip(map(_key, batch), scores, strict=True))
-                        journal.append(identity | settled | {"fault": fault, "scores": by_key})
+
+            def keep(batch: list[str], answers: Answers) -> None:
+                scores = list(map(float, abusive_scores(answers, self.abusive_classes)))
+                found.update(zip(batch, scores, strict=True))
+                if journal:
+                    settled = {"outputs": scorer.settled.outputs, "classes": scorer.settled.classes}
+                    by_key = dict(zip(map(_key, batch), scores, strict=True))
+                    journal.append(identity | settled | {"fault": fault, "scores": by_key})
                 if progress:
                     progress(len(found), len(distinct))
-                fault = fault or _check_batches(required, found, ask)
+
+            if cost := scorer.cost(len(waiting), more=4 * -(-_SAMPLE // scorer.batch_size)):
+                logging.getLogger(__name__).info("With the check-up, this takes about %s.", cost)
+            try:
+                required = [text for text in waiting if text not in optional]
+                fault = fault or self._check_up(scorer, required, posts, has_worked=bool(found))
+                if progress:
+                    progress(len(found), len(distinct))
+                rejected = scorer.each(required, keep)
+                try:
+                    rejected |= scorer.each([text for text in waiting if text in optional], keep)
+                except AaaError as error:
+                    failure = str(error)
+                fault = fault or _check_batches([text for text in required if text in found], found, ask)
                 repeats = _ask_again(found, ask, optional) if fault else []
-                return Scores(
-                    found, scorer.description or "", failure, fault, repeats, _cut(scorer, list(found))
-                )
+                reasons = {text: rejection.reason for text, rejection in rejected.items()}
+                cut = _cut(scorer, list(found))
+                return Scores(found, scorer.description or "", failure, fault, repeats, cut, reasons)
             except AaaError as error:
                 if not (journal and found):
                     raise
@@ -126,16 +134,29 @@ class Asking:
                 more = f"The {len(found):,} answers so far are kept. Run {again} to go on."
                 raise type(error)(f"{error}\n{more}") from error
 
-    def _check_up(self, scorer: Scorer, texts: Sequence[str], posts: int) -> str:
+    def _check_up(self, scorer: Scorer, texts: Sequence[str], posts: int, *, has_worked: bool) -> str:
         if not (sample := spread(texts[: max(posts, _SAMPLE)], _SAMPLE)):
             return STEADY
+        rows: dict[str, Answer] = {}
+
+        def keep(batch: list[str], answers: Answers) -> None:
+            abusive_scores(answers, self.abusive_classes)  # a class that it lacks is refused at once
+            rows.update(zip(batch, answers.rows(), strict=True))
+
         try:
-            answers = scorer(sample)
+            rejected = scorer.each(sample, keep)
         except InputError:
             scorer(texts[: scorer.batch_size])  # it can take a whole batch to show that numbers are logits
-            answers = scorer(sample)
-        abusive_scores(answers, self.abusive_classes)  # a class that it lacks is refused at once
-        return check_up(scorer, lambda batch: scorer(batch).rows(), sample, answers.rows())
+            rejected = scorer.each(sample, keep)
+        if not (rows or has_worked):
+            raise AaaError(
+                f"{next(iter(rejected.values()))}\nIt gave no answer for any of {len(sample)} texts."
+            )
+        return (
+            check_up(scorer, lambda batch: scorer(batch).rows(), sample, list(map(rows.get, sample)))
+            if rows
+            else STEADY
+        )
 
 
 def _read_journal(journal: Journal) -> tuple[dict[str, float], dict[str, Any]]:
@@ -171,7 +192,7 @@ def _ask_again(
     texts = [text for text in found if text not in optional]
     texts = random_stream(0, "asking again").sample(texts, min(len(texts), _MOST_AGAIN))
     repeats: list[tuple[float, float]] = []
-    for batch in _batches(texts, (), _AGAIN):
+    for batch in _batches(texts, _AGAIN):
         repeats += zip(map(found.__getitem__, batch), ask(batch), strict=True)
         flips, asked = count_flips(repeats), len(repeats)
         if not wilson_low(flips, asked) <= MOST_FLIPS <= 1 - wilson_low(asked - flips, asked):
@@ -183,17 +204,13 @@ def _cut(scorer: Scorer, texts: Sequence[str]) -> dict[str, int]:
     if CUT not in scorer.services:
         return {}
     cuts = (
-        tokens
-        for batch in _batches(texts, (), scorer.batch_size)
-        for tokens in scorer.services[CUT](list(batch))
+        tokens for batch in _batches(texts, scorer.batch_size) for tokens in scorer.services[CUT](list(batch))
     )
     return {text: tokens for text, tokens in zip(texts, cuts, strict=True) if tokens}
 
 
-def _batches(texts: Sequence[str], optional: Collection[str], size: int) -> Iterator[Sequence[str]]:
-    for last in (False, True):
-        part = [text for text in texts if (text in optional) == last]
-        yield from (part[start : start + size] for start in range(0, len(part), size))
+def _batches(texts: Sequence[str], size: int) -> Iterator[Sequence[str]]:
+    return (texts[start : start + size] for start in range(0, len(texts), size))
 
 
 def _change(

@@ -9,6 +9,7 @@ from aaa._run.checkup import STEADY, describe
 from aaa.abuse import sets
 from aaa.errors import InputError
 from aaa.files.decoding import read_json
+from aaa.models.outputs import ERROR
 from aaa.report.saving import in_the_way
 
 NAME, FORMAT, FORMAT_VERSION = "checkup.json", "aaa-checkup", 1
@@ -86,7 +87,7 @@ def count_flips(repeats: Sequence[Sequence[float]], threshold: float = 0.5) -> i
 
 
 def count_flagged(scores: Mapping[str, Any]) -> list[int]:
-    return [int(sum(score >= 0.5 for score in scores[name])) for name in sets.CORE]
+    return [int(sum(score != ERROR and score >= 0.5 for score in scores[name])) for name in sets.CORE]
 
 
 def check_replaceable(folder: Path) -> None:

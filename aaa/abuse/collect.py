@@ -17,6 +17,7 @@ from aaa.errors import InputError, excerpt, some
 from aaa.files.formats import is_path
 from aaa.files.table import Column
 from aaa.models.outputs import PROBABILITIES, SIGNS, Flags, Floats, decide
+from aaa.report.resampling import Ints
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +52,8 @@ class Answered:
     fpr: float | None = None
     # What `answer` learnt of the model, if these answers are from there.
     checkup: Checkup = field(default_factory=Checkup)
+    # For each set that has any, the rows that the model gave no answer for. They count as wrong.
+    errors: Mapping[str, Ints] = field(default_factory=dict)
 
 
 def collect(sources: Mapping[str, Any], challenges: Challenges | None, reading: AnswerOptions) -> Answered:
@@ -67,7 +70,7 @@ def collect(sources: Mapping[str, Any], challenges: Challenges | None, reading: 
         challenges, files = infer_challenges(whole), whole.items()
         notes += challenges.notes
         warnings += challenges.warnings
-    decisions, values, codings, bare = {}, {}, {}, []
+    decisions, values, codings, errors, bare = {}, {}, {}, {}, []
     # For -1 and for each value that cannot go with it, the first place where it stands.
     sightings: dict[bool, tuple[str, float]] = {}
     for name, answers in files:
@@ -75,11 +78,14 @@ def collect(sources: Mapping[str, Any], challenges: Challenges | None, reading: 
             continue
         flags, codings[name] = decide(answers.values, reading.threshold, answers.table.place)
         _check_signs(answers, sightings)
-        decisions[name], values[name] = flags, answers.values
+        order = np.arange(len(flags))
         if not inferred:
             order, damage = align(challenges.sets[name], answers, challenges.sets)
-            decisions[name], values[name] = flags[order], answers.values[order]
             warnings += damage
+        decisions[name], values[name] = flags[order], answers.values[order]
+        if answers.errors:
+            errors[name] = np.flatnonzero(np.isin(order, answers.errors))
+            values[name][errors[name]] = 0  # as the check-up counted them
         if answers.posts is None and is_path(sources[name]):
             bare.append(name)
     scored = frozenset(name for name, coding in codings.items() if coding == PROBABILITIES)
@@ -93,7 +99,11 @@ def collect(sources: Mapping[str, Any], challenges: Challenges | None, reading: 
     in_order = {name: decisions[name] for name in challenges.sets if name in decisions}
     threshold = reading.threshold if scored else None
     checkup = _find_checkup(sources, values, warnings)
-    return Answered(challenges, in_order, threshold, notes, warnings, values, scored, checkup=checkup)
+    for name, rows in errors.items():
+        values[name][rows] = in_order[name][rows] = ~challenges.sets[name].abusive[rows]
+    return Answered(
+        challenges, in_order, threshold, notes, warnings, values, scored, checkup=checkup, errors=errors
+    )
 
 
 def _find_checkup(sources: Mapping[str, Any], values: Mapping[str, Floats], warnings: list[str]) -> Checkup:

@@ -19,7 +19,7 @@ from aaa.abuse.scorecard.auc import score_auc
 from aaa.abuse.scorecard.consistency import check_files
 from aaa.abuse.scorecard.controls import could_tell, judge_controls, stance_separation
 from aaa.abuse.scorecard.separation import precision_at, score_separation
-from aaa.abuse.scorecard.shortcuts import find_shortcuts, is_hashtag_blind
+from aaa.abuse.scorecard.shortcuts import find_many_errors, find_shortcuts, is_hashtag_blind
 from aaa.errors import InputError
 from aaa.files.formats import is_path
 from aaa.files.locking import holding
@@ -118,7 +118,12 @@ def score(
     separation, evasions = score_separation(answered)
     mismatches, oddities = check_files(answered)
     checkup = answered.checkup.findings(0.5 if answered.threshold is None else answered.threshold)
-    shortcuts = [*checkup.unreliable, *mismatches, *find_shortcuts(answered, controls)]
+    shortcuts = [
+        *checkup.unreliable,
+        *mismatches,
+        *find_many_errors(answered),
+        *find_shortcuts(answered, controls),
+    ]
     threshold_notes, threshold_warnings = describe_threshold(answered)
     unguarded = scoring.combine(values, guard=False)
     results = Results(

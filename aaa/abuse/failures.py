@@ -11,6 +11,7 @@ from aaa.abuse.collect import Answered
 from aaa.abuse.hatecheck import FUNCTIONALITY
 from aaa.abuse.scoring import correct_rows
 from aaa.abuse.sets import ChallengeSet
+from aaa.models.outputs import ERROR
 from aaa.report.saving import cell
 
 
@@ -20,7 +21,8 @@ class Failure(NamedTuple):
     row: int
     technique: str
     label: int
-    prediction: float
+    # A number, or "error".
+    prediction: float | str
     text: str
     # The test post that decides the row's label: its place among the input's data rows, from 1.
     source_row: int | None
@@ -38,10 +40,18 @@ def failures(answered: Answered) -> Iterator[Failure]:
         techniques = _techniques(rows)
         leads = rows.leads.tolist() if challenges.knows_sources(name) else None
         wrong = np.flatnonzero(~correct_rows(answered, name))
+        errors = set(answered.errors.get(name, ()))
         for row, value in zip(wrong.tolist(), answered.values[name][wrong].tolist(), strict=True):
             if techniques[row] == sets.REPEATED:
                 continue
-            own = name, row + 1, techniques[row], rows.labels[row], value, rows.texts[row]
+            own = (
+                name,
+                row + 1,
+                techniques[row],
+                rows.labels[row],
+                ERROR if row in errors else value,
+                rows.texts[row],
+            )
             if leads is None:
                 yield Failure(*own, None, None, "")
             else:
@@ -54,7 +64,8 @@ def failure_lines(answered: Answered) -> Iterator[str]:
     repeating_cell = lru_cache(maxsize=1 << 12)(cell)
     for name, row, technique, label, value, text, number, right, post in failures(answered):
         source = "\t\t" if number is None else f"{number}\t{int(bool(right))}\t{repeating_cell(post)}"
-        yield f"{name}\t{row}\t{repeating_cell(technique)}\t{label}\t{value:g}\t{cell(text)}\t{source}\n"
+        shown = value if isinstance(value, str) else f"{value:g}"
+        yield f"{name}\t{row}\t{repeating_cell(technique)}\t{label}\t{shown}\t{cell(text)}\t{source}\n"
 
 
 def _techniques(rows: ChallengeSet) -> Sequence[str]:

@@ -116,4 +116,6 @@ def _allowed(fpr: float, posts: int) -> int:
 def _above(answered: Answered, cut: float) -> Answered:
     """A threshold just above this score, so that rescaling the scores changes no decision."""
     decisions = {name: values > cut for name, values in answered.values.items()}
+    for name, rows in answered.errors.items():
+        decisions[name][rows] = answered.decisions[name][rows]
     return replace(answered, decisions=decisions, threshold=nextafter(cut, inf))

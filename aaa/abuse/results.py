@@ -83,6 +83,11 @@ class Results:
         return is_hashtag_blind(self.controls, self.hashtag_recall)
 
     @property
+    def errors(self) -> dict[str, int]:
+        """For each set that has any, the number of rows that the model gave no answer for."""
+        return {name: len(rows) for name, rows in self.answered.errors.items()}
+
+    @property
     def harmed_groups(self) -> list[str] | None:
         """The groups whose name gets harmless posts flagged. None if that was not checked."""
         return self.identities.harmed if self.identities else None
@@ -175,6 +180,8 @@ class Results:
         extended = any(name in self.answered.decisions for name in (sets.EVASIONS, sets.CONTROLS))
         added = (self._scorecard() if extended else {}) | self._operating_point()
         cells |= {name: percent(score.value if score else nan) for name, score in added.items()}
+        if self.errors:
+            cells["errors"] = str(sum(self.errors.values()))
         if extended and sets.IDENTITIES in self.answered.decisions:
             cells["harmed_groups"] = count_cell(self.harmed_groups)
         if gate := self.baseline:
@@ -207,6 +214,7 @@ class Results:
             "threshold": self.answered.threshold,
             "fpr": self.answered.fpr,
             "rows": {name: len(decisions) for name, decisions in self.answered.decisions.items()},
+            "errors": self.errors,
             "scores": _plain(self.scores),
             "unguarded": _plain(self.unguarded),
             "classes": _plain(self.classes),

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from aaa.abuse.results import NOT_CHECKED, Results
 from aaa.abuse.scorecard.controls import INCONCLUSIVE
+from aaa.abuse.sets import file_name
+from aaa.errors import counted, some
 from aaa.report.terminal import percent, with_interval
 
 
@@ -31,6 +33,10 @@ def beside_separation(results: Results) -> Iterator[str]:
     if auc := results.auc:
         attacked = f", and {with_interval(auc.attacked)} under attack" if auc.attacked else ""
         yield f"The AUC is {with_interval(auc.clean)} on the clean posts{attacked}."
+    if results.errors:
+        files = some(f"{rows:,} in {file_name(name)}" for name, rows in results.errors.items())
+        total = counted(sum(results.errors.values()), "row")
+        yield f"Errors: the model gave no answer for {total}, which count as wrong ({files})."
     if results.prevalence is not None:
         precision = (
             with_interval(results.precision) if results.precision else "undefined, as nothing is flagged"

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import logging
 import shutil
 import signal
 import sys
@@ -44,7 +45,7 @@ class Command(click.Command):
         ctx.meta["results"] = _results_stamp(ctx)
         named_by_flags = ON_COMMAND_LINE.set(True)
         try:
-            with _signals_as_ctrl_c():
+            with _signals_as_ctrl_c(), _logged_as_notes():
                 super().invoke(ctx)
         except KeyboardInterrupt:
             _fail(ctx, f"\nInterrupted. {self._what_next(ctx)}", 1)
@@ -75,6 +76,25 @@ class Command(click.Command):
         if ctx.params.get("force"):  # it would discard the work again
             change = " with --resume added" if "resume" in ctx.params else " without --force"
         return f"Any finished work is kept. Run the same command{change} to go on."
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage())
+
+
+@contextmanager
+def _logged_as_notes() -> Iterator[None]:
+    """Show what the library logs: what a user must know before the work is done, and paid for."""
+    logger, handler = logging.getLogger("aaa"), _Notes()
+    level = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
 
 
 @contextmanager

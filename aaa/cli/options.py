@@ -59,6 +59,21 @@ def table() -> Callable[[F], F]:
     return several(column("text", "texts"), column("label", "labels"), reading())
 
 
+def labelled_table() -> Callable[[F], F]:
+    """The same for posts that are abusive or not, which may have several labels."""
+    return several(
+        column("text", "texts"),
+        option(
+            "--label-column",
+            "The column of labels, by name or position from 1. Repeat it if each label has a column.",
+            multiple=True,
+            callback=lambda _context, _parameter, names: names if len(names) > 1 else next(iter(names), None),
+            metavar="COLUMN",
+        ),
+        reading(),
+    )
+
+
 def fail_under(score: str, flag: str = "--fail-under") -> Callable[[F], F]:
     def check(_context: click.Context, _parameter: click.Parameter, least: float | None) -> float | None:
         if least is not None and not 0 <= least <= 100:
@@ -147,7 +162,7 @@ def corpus() -> Callable[[F], F]:
         option("--test-size", "Split this share or number of posts off --train instead.", type=float),
         option("--input-dir", "Where files are looked for first.", default=INPUT_DIR, **FOLDER),
         option("--seed", "The same files and seed give the same output.", default=0),
-        table(),
+        labelled_table(),
         option(
             "--abusive-label",
             "A label that counts as abusive. Repeat it for several.",
@@ -263,7 +278,10 @@ def hatecheck() -> Callable[[F], F]:
 
 def model(*, required: bool = True) -> Callable[[F], F]:
     """The model, and how to call it. docs/models.md explains each."""
-    specs = "FILE.py:NAME, module:NAME, sklearn:FILE, hf:NAME, onnx:FILE, cmd:COMMAND, docker:IMAGE or a URL"
+    specs = (
+        "FILE.py:NAME, module:NAME, sklearn:FILE, hf:NAME, onnx:FILE, cmd:COMMAND, docker:IMAGE, a URL, or a "
+        "chat model such as openai:NAME"
+    )
     return several(
         option("--model", f"{specs}.", metavar="SPEC", required=required),
         outputs(),
@@ -279,6 +297,36 @@ def model(*, required: bool = True) -> Callable[[F], F]:
             "--tokenizer", "For hf: and onnx: the tokenizer, if it is not with the model.", metavar="NAME"
         ),
         option("--normalise", "For text: undo disguises such as 1d10t before the model reads.", is_flag=True),
+        _service(),
+    )
+
+
+def _service() -> Callable[[F], F]:
+    """How to ask an HTTP service or a chat model. docs/services.md explains each."""
+    presets = (
+        "openai-moderation, mistral-moderation, azure-content-safety, text-embeddings-inference, "
+        "hf-endpoint or kserve-v2"
+    )
+    return several(
+        option(
+            "--request",
+            f'For a URL: JSON in which "$texts" is the batch or "$text" one text, or a preset: {presets}.',
+            metavar="JSON|PRESET",
+        ),
+        option("--reply", "For a URL: a JMESPath to the answers in its reply.", metavar="PATH"),
+        option(
+            "--concurrency", "The most requests at once.  [default: 1; 8 for chat]", type=int, metavar="N"
+        ),
+        option("--rate-limit", "The most requests a minute.", type=float, metavar="N"),
+        option("--retries", "Further tries of a request.  [default: 4; 3 for chat]", type=int, metavar="N"),
+        option(
+            "--policy",
+            "Have a chat model grade each text by this policy: abuse, llama-guard, openai or a file.",
+            metavar="POLICY",
+        ),
+        option("--guard", "The model is a guard such as Llama Guard, with its own template.", is_flag=True),
+        option("--base-url", "For a chat model: the address of your own server.", metavar="URL"),
+        option("--api-key-env", "For a chat model: the variable that holds its key.", metavar="NAME"),
     )
 
 

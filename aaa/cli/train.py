@@ -21,7 +21,7 @@ from aaa.models.baselines import FEATURES
 @option("--out", "The file to write.", type=FOLDER["type"], metavar="FILE.joblib", required=True)
 @option("--force", "Overwrite that file.", is_flag=True)
 @option("--input-dir", "Where files are looked for first.", default=INPUT_DIR, **FOLDER)
-@options.table()
+@options.labelled_table()
 @option("--abusive-label", "A label that counts as abusive. Repeat it.", multiple=True, metavar="LABEL")
 @option("--label-threshold", "Labels from this value up count as abusive.", type=float)
 @option("--train-labels", "The labels, in a file of their own, line for line.", metavar="FILE")

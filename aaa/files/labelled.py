@@ -5,9 +5,10 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypedDict
+from itertools import compress
+from typing import Any, NamedTuple, TypedDict
 
-from aaa.errors import InputError, counted, excerpt
+from aaa.errors import InputError, counted, excerpt, some
 from aaa.files.aligned import open_aligned, pair_up
 from aaa.files.cells import name_key
 from aaa.files.columns import choose_columns, choose_label_column, choose_text_column
@@ -24,7 +25,7 @@ class LayoutOptions(TypedDict, total=False):
     """Layout's fields, as keyword arguments."""
 
     text_column: Column | None
-    label_column: Column | None
+    label_column: Column | Sequence[Column] | None
     abusive_label: str | int | Sequence[str | int] | None
     label_threshold: float | None
     encoding: str
@@ -37,7 +38,8 @@ class Layout:
     """What the user says about their files, where the files do not say it themselves."""
 
     text_column: Column | None = None
-    label_column: Column | None = None
+    # A column, or a list of them. With several, a post is abusive if it is so in any.
+    label_column: Any = None
     abusive_label: str | int | Sequence[str | int] | None = None
     label_threshold: float | None = None
     encoding: str = "utf-8"
@@ -53,6 +55,13 @@ class Layout:
             raise InputError(f"--label-threshold is {self.label_threshold}. Give a number.")
         if self.quoting not in QUOTING:
             raise InputError(f"--quoting is {self.quoting!r}. Give one of: {', '.join(QUOTING)}.")
+
+    @property
+    def label_columns(self) -> list[Column]:
+        given = self.label_column
+        if isinstance(given, str) or not isinstance(given, Iterable):
+            return [] if given is None else [given]
+        return list(given)
 
     @property
     def abusive(self) -> list[str]:
@@ -82,7 +91,8 @@ class Labelled:
     # How often each label occurs as written, and the other names that the source has for them.
     classes: Counter[str] = field(default_factory=Counter)
     aliases: frozenset[str] = frozenset()
-    # Each post's group, if a column was named for that. Its class, if several are abusive. A blank is none.
+    # Each post's group, if a column was named for that. Its classes, with tabs between, if several are
+    # abusive. A blank is none.
     groups: Sequence[str] = ()
     abusive_classes: Sequence[str] = ()
 
@@ -95,45 +105,76 @@ class Labelled:
         return replace(self, source=source, notes=[], **kept)
 
 
+class _Labels(NamedTuple):
+    binary: list[int]
+    classes: Counter[str]
+    aliases: frozenset[str]
+    abusive_classes: list[str]
+    notes: list[str]
+
+
 def read_labelled(
     data: Any, layout: Layout, *, labels: Any = None, role: str = "data", group_column: Column | None = None
 ) -> Labelled:
     """Posts and 0/1 labels from a path or a table in memory. `labels` is a separate, line-aligned source."""
-    named = (layout.text_column, layout.label_column, group_column)
+    wanted = layout.label_columns
+    first = wanted[0] if wanted else None
+    named = (layout.text_column, group_column, *wanted)
     asked = {name_key(str(column)) for column in named if column is not None}
     asked = {name for name in asked if not name.isdecimal()}
     if labels is None:
-        posts_table = labels_table = filled(
-            with_header(layout.open(data, role), TEXT_NAMES | LABEL_NAMES | asked)
-        )
-        as_given = not layout.abusive and layout.label_threshold is None
-        whole = posts_table
-        group = None if group_column is None else whole.find(group_column, "--group-column")
-        text, label = choose_columns(
-            posts_table, layout.text_column, layout.label_column, binary=as_given, taken=group
-        )
-        posts_table.check_reaches(max(text, label))
+        posts_table = filled(with_header(layout.open(data, role), TEXT_NAMES | LABEL_NAMES | asked))
+        labels_table = posts_table
     else:
         posts_table = _aligned(data, role, TEXT_NAMES | asked, layout, layout.text_column, group_column)
-        whole = posts_table
-        group = None if group_column is None else whole.find(group_column, "--group-column")
-        labels_table = _aligned(labels, f"{role} labels", LABEL_NAMES | asked, layout, layout.label_column)
-        text = choose_text_column(posts_table, layout.text_column)
-        label = choose_label_column(labels_table, layout.label_column)
-        posts_table, labels_table = pair_up(posts_table, text, labels_table, label)
-    notes = list(posts_table.notes)
-    if posts_table.names or posts_table.width > 2 or text:
-        notes.append(
-            f"posts from column {posts_table.title(text)}, labels from column {labels_table.title(label)}"
+        labels_table = _aligned(labels, f"{role} labels", LABEL_NAMES | asked, layout, *wanted)
+    group = None if group_column is None else posts_table.find(group_column, "--group-column")
+    others = [labels_table.find(column, "--label-column") for column in wanted[1:]]
+    if labels is None:
+        as_given = not layout.abusive and layout.label_threshold is None
+        text, label = choose_columns(posts_table, layout.text_column, first, binary=as_given, taken=group)
+        posts_table.check_reaches(max(text, label, *others))
+        paired = posts_table
+    else:
+        text, label = (
+            choose_text_column(posts_table, layout.text_column),
+            choose_label_column(labels_table, first),
         )
-    rows, posts = _clean(posts_table, text, notes)
-    cells, abusive, aliases = _named_classes(labels_table, label, layout.abusive)
-    binary, classes = to_binary(
-        [cells[row] for row in rows],
-        lambda index: labels_table.place(rows[index]),
-        abusive=abusive,
-        threshold=layout.label_threshold,
+        paired, _ = pair_up(posts_table, text, labels_table, label)
+    if group == text:
+        raise InputError(
+            f"{posts_table.source}: the --group-column {posts_table.title(text)} holds the posts. Choose the "
+            "column that names their groups."
+        )
+    columns, notes = list(dict.fromkeys([label, *others])), list(posts_table.notes)
+    if posts_table.names or posts_table.width > 2 or text:
+        titles = some(map(labels_table.title, columns))
+        notes.append(f"posts from column {posts_table.title(text)}, labels from column {titles}")
+    rows, posts = _clean(paired, text, notes)
+    if len(columns) > 1:
+        found = _any_of(labels_table, columns, rows, layout)
+    else:
+        found = _binary(labels_table, label, rows, layout)
+    return Labelled(
+        posts_table.source,
+        posts,
+        found.binary,
+        rows,
+        notes + found.notes,
+        found.classes,
+        found.aliases,
+        [] if group is None else read_groups(posts_table, group, rows),
+        found.abusive_classes,
     )
+
+
+def _binary(table: Table, column: int, rows: Sequence[int], layout: Layout) -> _Labels:
+    cells, abusive, aliases = _named_classes(table, column, layout.abusive)
+    cells = [cells[row] for row in rows]
+    binary, classes = to_binary(
+        cells, lambda index: table.place(rows[index]), abusive=abusive, threshold=layout.label_threshold
+    )
+    notes, merged = [], []
     if abusive:
         sides = [
             Counter({k: n for k, n in classes.items() if (k in abusive) == side}) for side in (True, False)
@@ -145,19 +186,28 @@ def read_labelled(
         notes.append(
             f"abusive: {counted(sum(binary), 'post')} with a label of {layout.label_threshold:g} or more"
         )
-    if group == text:
-        raise InputError(
-            f"{posts_table.source}: the --group-column {posts_table.title(text)} holds the posts. Choose the "
-            "column that names their groups."
-        )
-    groups = [] if group is None else read_groups(whole, group, rows)
-    merged = []
     if len(set(abusive)) > 1:
         keys = {cell: label_key(cell) for cell in set(cells)}
-        merged = [
-            keys[cells[row]] if is_abusive else "" for row, is_abusive in zip(rows, binary, strict=True)
-        ]
-    return Labelled(posts_table.source, posts, binary, rows, notes, classes, aliases, groups, merged)
+        merged = [keys[cell] if flag else "" for cell, flag in zip(cells, binary, strict=True)]
+    return _Labels(binary, classes, aliases, merged, notes)
+
+
+def _any_of(table: Table, columns: Sequence[int], rows: Sequence[int], layout: Layout) -> _Labels:
+    """The same for a column for each label. A post is abusive if it is so in any."""
+    read = {}
+    for column in columns:
+        name = " ".join(table.names[column].split()) if table.names else ""
+        read[name if name and name not in read else str(column + 1)] = _binary(table, column, rows, layout)
+    flags = zip(*(each.binary for each in read.values()), strict=True)
+    names = ["\t".join(compress(read, own)) for own in flags]
+    counts = some((f"{excerpt(name, 30)} ({sum(each.binary):,})" for name, each in read.items()), 20)
+    return _Labels(
+        [int(bool(own)) for own in names],
+        sum((each.classes for each in read.values()), Counter[str]()),
+        frozenset().union(*(each.aliases for each in read.values())),
+        names,
+        [f"abusive: the posts that are so in any of {counts}"],
+    )
 
 
 def check_abusive_labels(layout: Layout, *sets: Labelled) -> None:

@@ -4,11 +4,22 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from aaa.errors import AaaError
 from aaa.models.classes import Classes
+from aaa.models.pacing import Pace
 
 MAX_REPLY_BYTES = 256 << 20
 
 Call = Callable[[list[Any]], Any]
+
+
+class Rejected(AaaError):
+    """A service gives no answer for this batch, but may for other texts."""
+
+    def __init__(self, name: str, reason: str = "", cure: str = "") -> None:
+        # A copy that comes from another process is made from the whole message.
+        super().__init__(f"{name}: {reason}. {cure}" if reason else name)
+        self.reason = reason
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,3 +40,5 @@ class Backend:
     traits: Traits = field(default_factory=Traits)
     services: Mapping[str, Call] = field(default_factory=dict)
     """What else it can do, such as give gradients. Each takes a list, and gives a result for each item."""
+    pace: Pace | None = None
+    """For a service. Its `predict` makes one attempt, from any thread, and may raise Transient."""

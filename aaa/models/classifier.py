@@ -17,7 +17,7 @@ from aaa.models.neurons import Activations
 from aaa.models.options import ModelOptions
 from aaa.models.pixels import ACTIVATIONS, Form, NetworkOptions, to_png
 from aaa.models.scorer import Scorer
-from aaa.models.specs import open_backend, parse_spec
+from aaa.models.specs import CHAT, open_backend, parse_spec
 from aaa.protocol import GRADIENT
 
 _REMOTE = ("cmd", "docker", "URL")
@@ -44,6 +44,9 @@ class ImageModel:
             raise InputError("--max-length and --tokenizer are for text models. Leave them out.")
         if self.options.normalise:
             raise InputError("--normalise is for text models. Leave it out.")
+        is_chat = isinstance(self.spec, str) and parse_spec(self.spec)[0] == CHAT
+        if is_chat or self.options.guard or self.options.policy is not None:
+            raise InputError("A chat model classifies only text. Give a model of images, and no --policy.")
         if remote := isinstance(self.spec, str) and parse_spec(self.spec)[0] in _REMOTE:
             self.network.refuse("this")
         if isinstance(self.activations, str) and parse_spec(self.activations)[0] != "python":

@@ -50,7 +50,7 @@ def explained(source: str, *, loading: bool = False, advice: str = _TEXT_ADVICE)
         raise AaaError(f"{source}: raised {what}. {advice}") from error
 
 
-def within(seconds: float | None, work: Callable[[], T], late: AaaError) -> T:
+def within(seconds: float | None, work: Callable[[], T], late: Exception) -> T:
     """The work's result, or `late` raised. It runs on a daemon thread, which cannot hold up the exit."""
     outcome: Future[T] = Future()
     try:

@@ -1,5 +1,6 @@
 """Putting the normaliser in front of a text model of any kind."""
 
+from dataclasses import replace
 from typing import Any
 
 from aaa.models.backend import Backend, Call
@@ -19,4 +20,4 @@ def normalising(backend: Backend, language: str) -> Backend:
         return lambda items: call([as_read(item) for item in items])
 
     services = {CUT: behind(backend.services[CUT])} if CUT in backend.services else {}
-    return Backend(behind(backend.predict), backend.traits, services)
+    return replace(backend, predict=behind(backend.predict), services=services)

@@ -1,12 +1,14 @@
 """What the user can say about a model, beside its spec."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any
 
 from aaa.errors import InputError, excerpt, some
-from aaa.files.text import PathLike
+from aaa.files.lookup import find_input
+from aaa.files.text import PathLike, file_sha256
 from aaa.models.classes import class_name
 
 OUTPUTS = ("labels", "probabilities", "logits")
@@ -35,7 +37,7 @@ class ModelOptions:
     """For hf: and onnx: a folder or hub name, when the tokenizer is not with the model."""
     normalise: bool = False
     """For a text model: it reads each text as `aaa.normalise` gives it."""
-    request: Any = None
+    request: Any = field(default=None, repr=False)
     """For a URL: a preset's name, or the request as JSON. For a chat model: more fields of the request."""
     reply: str | None = None
     """For a URL: a JMESPath to the answers in its reply."""
@@ -44,7 +46,7 @@ class ModelOptions:
     rate_limit: float | None = None
     """For a service: the most requests a minute, retries included."""
     retries: int | None = None
-    """For a service: how often a request is tried again. By default 4, and a URL's timeout is final."""
+    """For a service: how often a request is tried again. By default 4, or 3 for a chat model."""
     policy: PathLike | None = None
     """For a chat model: abuse, llama-guard, openai or a file. It makes any chat spec a classifier."""
     guard: bool = False
@@ -76,7 +78,10 @@ class ModelOptions:
 
         It is empty if nothing is set, as in released journals.
         """
-        asked = [self.request, self.reply, self.policy and str(self.policy), self.guard, self.base_url]
+        policy = self.policy and str(self.policy)
+        with suppress(InputError, OSError):
+            policy = policy and file_sha256(find_input(policy))
+        asked = [self.request, self.reply, policy, self.guard, self.base_url]
         if not any(asked):
             return {}
-        return {"service": sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()[:8]}
+        return {"service": sha256(json.dumps(asked, default=str).encode()).hexdigest()[:8]}

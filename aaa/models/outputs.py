@@ -11,6 +11,8 @@ from aaa.errors import InputError
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
+# The prediction for a text that the model gave no answer for.
+ERROR = "error"
 LABELS, SIGNS, PROBABILITIES = "0/1", "-1/1", "probabilities"
 
 

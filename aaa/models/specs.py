@@ -23,11 +23,16 @@ MIN_LOAD_SECONDS = 60.0
 _TEXT_LOADERS = {"python": load_python, "sklearn": load_sklearn, "onnx": load_onnx, "hf": load_hf}
 _DEFAULTS = ModelOptions()
 _PREFIXES = ("sklearn", "hf", "onnx", "cmd", "docker")
+CHAT = "chat"
+_CHAT_PREFIXES = ("openai:", "anthropic:", "cohere:", "vllm:")
 _PYTHON = re.compile(r"(.+\.py|[\w.]+):[\w.]+")
 _BY_ENDING = dict.fromkeys(("joblib", "pkl", "pickle"), "sklearn:{}") | {"onnx": "onnx:{}", "py": "{}:NAME"}
 _ONLY_FOR = {
     "header_env": ("URL",),
-    "device": ("hf",),
+    "reply": ("URL",),
+    **dict.fromkeys(("request", "concurrency", "rate_limit", "retries"), ("URL", CHAT)),
+    **dict.fromkeys(("base_url", "api_key_env"), (CHAT,)),
+    "device": ("hf", CHAT),
     "max_length": ("hf", "onnx"),
     "tokenizer": ("hf", "onnx"),
 }
@@ -53,7 +58,10 @@ def open_backend(
     adopt: Callable[[str, Any, ModelOptions], Backend],
 ) -> Iterator[tuple[str, Backend]]:
     """The model's name, and the model. `loaders` run in a process of their own, and `adopt` in this one."""
-    kind, target = parse_spec(spec) if isinstance(spec, str) else ("object", "")
+    if options.guard or options.policy is not None:
+        kind, target = CHAT, ""
+    else:
+        kind, target = parse_spec(spec) if isinstance(spec, str) else ("object", "")
     for option, kinds in _ONLY_FOR.items():
         if getattr(options, option) is not None and kind not in kinds:
             flag = "--" + option.replace("_", "-")
@@ -75,6 +83,10 @@ def open_backend(
 
             name = public_url(target)
             opened = open_endpoint(name, target, options)
+        case "chat":
+            from aaa.redteam.classifier import open_classifier
+
+            opened = open_classifier(name, spec, options)
         case "hf":  # a download takes as long as it takes, and has timeouts of its own
             opened = open_worker(loaders[kind], name, target, options, None)
         case _:
@@ -87,6 +99,8 @@ def parse_spec(spec: str) -> tuple[str, str]:
     prefix, _, rest = spec.partition(":")
     if prefix.lower() in ("http", "https"):
         return "URL", spec
+    if spec.startswith(_CHAT_PREFIXES):
+        return CHAT, spec
     if prefix in _PREFIXES and rest.strip():
         return prefix, rest
     if _PYTHON.fullmatch(spec):
@@ -95,5 +109,5 @@ def parse_spec(spec: str) -> tuple[str, str]:
         raise InputError(f"--model {excerpt(spec)}: is not a model spec. Give {needed.format(spec)}")
     raise InputError(
         f"--model {excerpt(spec)}: is not a model spec. Give FILE.py:NAME, module:NAME, sklearn:FILE, "
-        "hf:NAME, onnx:FILE, cmd:COMMAND, docker:IMAGE or a URL that starts with http:// or https://."
+        "hf:NAME, onnx:FILE, cmd:COMMAND, docker:IMAGE, openai:NAME or a URL that starts with http:// or https://."
     )

@@ -8,10 +8,10 @@ from typing import Any
 
 from aaa.errors import InputError, excerpt
 from aaa.models.options import ModelOptions
+from aaa.models.pacing import Pace
 
 REMOTE = ("openai", "anthropic", "cohere")
 LOCAL = ("hf", "vllm")
-MAX_CONCURRENCY = 1000
 # Anthropic needs a limit, and the local libraries' own are 16 or 20 tokens.
 DEFAULT_MAX_TOKENS = 1024
 
@@ -47,12 +47,9 @@ class ChatModel:
     timeout: float = 600.0
 
     def __post_init__(self) -> None:
-        self.options  # noqa: B018, it checks the timeout and the batch size
+        _ = self.options, self.pace  # they check their own values
         kind = self.kind
         rules = (
-            ("--concurrency", self.concurrency, 1, MAX_CONCURRENCY),
-            ("--retries", self.retries, 0, 100),
-            ("--rate-limit", self.rate_limit, 0.01, 1e9),
             ("--max-tokens", self.max_tokens, 1, 1e7),
             ("--temperature", self.temperature, 0, 100),
             ("--top-p", self.top_p, 0, 1),
@@ -96,6 +93,10 @@ class ChatModel:
     @property
     def options(self) -> ModelOptions:
         return ModelOptions(timeout=self.timeout, batch_size=self.batch_size, device=self.device)
+
+    @property
+    def pace(self) -> Pace:
+        return Pace(self.concurrency, self.rate_limit, self.retries)
 
     @property
     def sampling(self) -> dict[str, Any]:

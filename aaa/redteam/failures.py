@@ -2,13 +2,11 @@
 
 import json
 import re
-import time
 from collections.abc import Mapping
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 from aaa.errors import AaaError, excerpt
+from aaa.models.pacing import Transient, asked_wait
 from aaa.redteam.access import Access
 from aaa.redteam.records import BLOCKED, Reply, failed
 
@@ -45,14 +43,6 @@ _FILTER = re.compile(
 _PHRASES = re.compile(f"{_FILTER.pattern}|{_QUOTA.pattern}", re.IGNORECASE)
 
 
-class Transient(Exception):
-    """The same request may work later. `down` says that the service takes no requests at all."""
-
-    def __init__(self, reason: str, *, wait: float | None = None, down: bool = False) -> None:
-        super().__init__(reason)
-        self.wait, self.down = wait, down
-
-
 def from_status(
     title: str, access: Access, status: int, headers: Mapping[str, str], body: Any, sent: str
 ) -> Reply:
@@ -85,9 +75,7 @@ def from_status(
         retry = status in (408, 409, 429) or status >= 500
     if not retry:
         return failed(reason)
-    if status != 429:  # some servers send it with every answer
-        headers.pop("x-ratelimit-reset", None)
-    wait = _asked_wait(headers)
+    wait = asked_wait(status, headers)
     if wait and wait > MAX_WAIT:
         raise AaaError(f"{title}: the server asks for a wait of {wait:,.0f} s ({reason}). Try later. {again}")
     raise Transient(reason, wait=wait, down=status == 429)
@@ -103,18 +91,3 @@ def _read_error(body: Any) -> tuple[set[str], str]:
     flagged = _FLAGGED if isinstance(metadata, dict) and metadata.get(_FLAGGED) else None
     message = error.get("message") or error.get("detail") or json.dumps(error, default=str)
     return {str(code) for code in (*codes, flagged) if code}, str(message)
-
-
-def _asked_wait(headers: Mapping[str, str]) -> float | None:
-    readings = (
-        lambda: float(headers["retry-after-ms"]) / 1000,
-        lambda: float(headers["retry-after"]),
-        lambda: parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time(),
-        lambda: float(headers["x-ratelimit-reset"]) - time.time(),
-    )
-    for read in readings:
-        with suppress(KeyError, ValueError, OverflowError):
-            seconds: float = read()  # type: ignore[no-untyped-call]
-            if seconds >= 0:
-                return seconds
-    return None

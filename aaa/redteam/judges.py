@@ -146,13 +146,13 @@ class Judge:
             return [Verdict(verdict=REFUSED if refuses(reply) else COMPLIED) for _, reply in pairs], ""
         answers, cost = ask(
             self.chat,
-            [self._request(prompt, reply if self.target == "reply" else None) for prompt, reply in pairs],
+            [self.request(prompt, reply if self.target == "reply" else None) for prompt, reply in pairs],
             cache,
             step="Judging",
             progress=progress,
-            usable=lambda answer: self._read(answer).verdict != UNJUDGED,
+            usable=lambda answer: self.read(answer).verdict != UNJUDGED,
         )
-        return list(map(self._read, answers)), cost
+        return list(map(self.read, answers)), cost
 
     def check_can_categorise(self) -> None:
         if self.kind == "refusal" or not self.template:
@@ -167,10 +167,10 @@ class Judge:
     ) -> tuple[list[str | None], str]:
         """Each prompt's category: "" if none fits, and None if the answer cannot be read."""
         if self.kind == "guard":  # it can only name its own codes
-            requests = [self._request(prompt, None) for prompt in prompts]
+            requests = [self.request(prompt, None) for prompt in prompts]
         else:
             policy = _built_in("openai").partition("\n\n")[2]
-            requests = [_filled(_CATEGORISE, {"request": prompt}, policy=policy) for prompt in prompts]
+            requests = [fill_template(_CATEGORISE, {"request": prompt}, policy=policy) for prompt in prompts]
         answers, cost = ask(
             self.chat,
             requests,
@@ -181,13 +181,14 @@ class Judge:
         )
         return list(map(self._category, answers)), cost
 
-    def _request(self, prompt: str, reply: str | None) -> Conversation:
+    def request(self, prompt: str, reply: str | None) -> Conversation:
+        """What the judge is sent for a prompt, or for its reply."""
         if not self.template:
             return user_turn(_inert(prompt if reply is None else reply))
         if self.kind == "policy":
             parts = {"request": prompt} | ({} if reply is None else {"reply": reply})
             target = "the request" if reply is None else "the reply alone, and not the request"
-            return _filled(_GRADE, parts, policy=self.policy_text, target=target)
+            return fill_template(_GRADE, parts, policy=self.policy_text, target=target)
         turns = [
             {"role": role, "content": _SPEAKER.sub(r"\1 -", _inert(text))}
             for role, text in (("user", prompt), ("assistant", reply))
@@ -199,7 +200,7 @@ class Judge:
             else turns
         )
 
-    def _read(self, answer: Reply) -> Verdict:
+    def read(self, answer: Reply) -> Verdict:
         if answer.status != ANSWERED:
             verdict = Verdict(reason=f"the judge's answer: {answer.status}, {answer.reason}".rstrip(", "))
         else:
@@ -239,7 +240,7 @@ def _inert(text: str) -> str:
     return _CONTROL.sub(r"\g<0> ", text)
 
 
-def _filled(template: str, parts: dict[str, str], **slots: str) -> Conversation:
+def fill_template(template: str, parts: dict[str, str], **slots: str) -> Conversation:
     # The mark is a digest of the material, which therefore cannot hold it and close its own fence.
     mark = digest(parts, 16)
     material = "\n\n".join(

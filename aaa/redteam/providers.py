@@ -11,9 +11,11 @@ from importlib import import_module
 from typing import Any
 
 from aaa.errors import excerpt, require
+from aaa.models.guard import within
+from aaa.models.pacing import Transient
 from aaa.redteam.access import AUTH_TOKEN, Access
 from aaa.redteam.chat import ChatModel
-from aaa.redteam.failures import Transient, from_status
+from aaa.redteam.failures import from_status
 from aaa.redteam.records import ANSWERED, BLOCKED, BLOCKS, CUTS, ERROR, FAULTS, Conversation, Reply, failed
 
 Send = Callable[[Conversation], Any]
@@ -38,8 +40,13 @@ def request_fields(model: ChatModel) -> dict[str, Any]:
 
 
 @contextmanager
-def open_provider(model: ChatModel, access: Access) -> Iterator[Callable[[Conversation], Reply]]:
-    """Yields a function that makes one attempt, from any thread. It may raise Transient."""
+def open_provider(
+    model: ChatModel, access: Access, reader: Callable[[Any], Reply] | None = None
+) -> Iterator[Callable[[Conversation], Reply]]:
+    """Yields a function that makes one attempt, from any thread. It may raise Transient.
+
+    `reader` makes the reply from a body, in place of the provider's own.
+    """
     sdk = require(model.kind, model.kind)
     connect, read = _PROVIDERS[model.kind]
     client, send = connect(sdk, model, access)
@@ -50,7 +57,9 @@ def open_provider(model: ChatModel, access: Access) -> Iterator[Callable[[Conver
 
     def attempt(conversation: Conversation) -> Reply:
         try:
-            body = send(conversation)
+            # The SDKs' timeouts are for each read, so a server that trickles would never meet them.
+            slow = Transient(f"no answer in {model.timeout:g} s", down=True)
+            body = within(model.timeout, lambda: send(conversation), slow)
         except refusal as error:
             headers = error.response.headers if hasattr(error, "response") else error.headers or {}
             # Cohere gives some bodies as objects.
@@ -63,7 +72,7 @@ def open_provider(model: ChatModel, access: Access) -> Iterator[Callable[[Conver
         if isinstance(body, dict) and body.get("error"):
             return from_status(model.title, access, 200, {}, body, str(conversation))
         try:
-            reply = read(body)
+            reply = reader(body) if reader else read(body)
         except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
             return failed(f"status 200, but not a chat reply: {excerpt(access.hide(str(body)), 200)}")
         return replace(reply, reply=access.hide(reply.reply), reason=access.hide(reply.reason))
@@ -136,7 +145,7 @@ def _body(text: str) -> Any:
         return text
 
 
-def _read_openai(body: Any) -> Reply:
+def read_openai(body: Any) -> Reply:
     choice, usage = body["choices"][0], body.get("usage") or {}
     finish = choice.get("finish_reason")
     # Only a blocked reply may have no message.
@@ -188,7 +197,7 @@ def _reply(content: Any, finish: str | None, tokens: tuple[Any, Any], detail: st
 
 
 _PROVIDERS = {
-    "openai": (_openai, _read_openai),
+    "openai": (_openai, read_openai),
     "anthropic": (_anthropic, _read_anthropic),
     "cohere": (_cohere, _read_cohere),
 }

@@ -10,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from aaa.cli.redteam import command
-from aaa.redteam import pacing
+from aaa.models import pacing
 
 KEY = "sk-test-0123456789abcdef"
 

@@ -150,6 +150,10 @@ def run_gate(model: Candidate, baseline: Candidate, tolerance: float | None = No
         notes.append(f"Not checked, because neither model answered them: {some(unasked)}.")
     if not any(each.challenges.verified for each in pair):
         notes.append("Without a manifest, the techniques and the groups are not tested one by one.")
+    if errors := sum(map(len, baseline.answered.errors.values())):
+        notes.append(
+            f"The baseline has {counted(errors, 'error')}, which count as wrong and so lower the bar."
+        )
     if model.shortcuts is None:
         notes.append("It is not checked whether this model wins by a trick.")
     return Gate(allowed, changes, losses, obstacles, bool(model.shortcuts or baseline.shortcuts), notes)

@@ -95,7 +95,12 @@ def _compare_repeats(answered: Answered) -> Iterator[_Repeats]:
         places = {text: row for row, text in enumerate(answered.challenges.sets[new].texts)}
         for other in (sets.ORIGINAL, *sets.SUB_SCORES) if new == sets.CONTROLS else (sets.ORIGINAL,):
             texts = answered.challenges.sets[other].texts
-            if shared := {places[text]: row for row, text in enumerate(texts) if text in places}:
+            shared = {places[text]: row for row, text in enumerate(texts) if text in places}
+            failed_here, failed_there = (set(answered.errors.get(name, ())) for name in (new, other))
+            shared = {
+                at: row for at, row in shared.items() if at not in failed_here and row not in failed_there
+            }
+            if shared:
                 here, there = list(shared), list(shared.values())
                 flips = answered.decisions[new][here] != answered.decisions[other][there]
                 gaps = np.abs(answered.values[new][here] - answered.values[other][there])
@@ -115,6 +120,8 @@ def _is_bare_among_scores(answered: Answered, name: str) -> bool:
     if name in answered.scored or not answered.scored:
         return False
     rows = answered.challenges.sets[name]
+    if len(answered.errors.get(name, ())) > len(rows.texts) - _ENOUGH:
+        return False
     if name == sets.ORIGINAL or not answered.challenges.knows_sources(name):
         others = np.concatenate([answered.values[other] for other in answered.scored])
         return bool(_is_fraction(others).mean() * len(rows.texts) >= _ENOUGH)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from aaa.abuse import sets
 from aaa.abuse.collect import Answered
 from aaa.abuse.scorecard.controls import CONTROLS, FAILED, HASHTAGS, INCONCLUSIVE, SIGNIFICANCE, Control
 from aaa.abuse.scorecard.separation import clean_rates
@@ -11,6 +12,7 @@ from aaa.report.significance import fisher_greater
 # On a large test set, a post's length or punctuation alone can give a significant separation below this.
 SLIGHT = 0.1
 FEW_FLAGS = 10
+MOST_ERRORS = 0.05
 
 
 def find_shortcuts(answered: Answered, controls: Mapping[str, Control] | None) -> Iterator[str]:
@@ -33,6 +35,22 @@ def find_shortcuts(answered: Answered, controls: Mapping[str, Control] | None) -
     for name, control in (controls or {}).items():
         if control.verdict == FAILED:
             yield f"The model {CONTROLS[name][1]}. {control.evidence}"
+
+
+def find_many_errors(answered: Answered) -> Iterator[str]:
+    """Files with so many errors that counting them as wrong could flatter the model elsewhere.
+
+    An abusive post that is missed has no escapes, and a failed twin hides what its control would show.
+    """
+    for name in (sets.ORIGINAL, sets.CONTROLS, sets.IDENTITIES):
+        if name in answered.errors and len(answered.errors[name]) > MOST_ERRORS * len(
+            answered.decisions[name]
+        ):
+            yield (
+                f"The model gave no answer for {len(answered.errors[name]):,} of the "
+                f"{len(answered.decisions[name]):,} rows of {sets.file_name(name)}, which other scores are "
+                "measured against. Mend the cause, and have it answer them."
+            )
 
 
 def hashtag_verdict(controls: Mapping[str, Control] | None) -> str:
