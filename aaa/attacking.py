@@ -63,6 +63,10 @@ class TextOptions(_Options, total=False):
     budget: int
     text_column: Column | None
     pair_column: Column | None
+    abusive_class: str | Sequence[str]
+    abusive_label: str | Sequence[str]
+    threshold: float | None
+    show_text: bool
     language: str | None
     constraints: bool
     no_constraints: bool

@@ -67,9 +67,11 @@ class Goal(NamedTuple):
     target: int | None = None
     # The margin that counts as fooled. Above 0, the search goes on after the label has changed.
     margin: float = 0.0
+    # Added to each margin, so that it is 0 at a threshold other than 0.5.
+    shift: float = 0.0
 
     def judge(self, label: int, probabilities: Sequence[float] | None) -> Verdict:
-        gold, target, wanted = self
+        gold, target, wanted, shift = self
         fooled = label != gold if target is None else label == target
         if probabilities is None:
             return Verdict(fooled, float(fooled), float(fooled), label)
@@ -81,7 +83,7 @@ class Goal(NamedTuple):
             else max(*probabilities[:at], *probabilities[at + 1 :])
         )
         lead = log((own + _TINY) / (rival + _TINY))
-        score, margin = (1 - own, -lead) if target is None else (own, lead)
+        score, margin = (1 - own, shift - lead) if target is None else (own, shift + lead)
         # This runs for every query, and a named tuple's own constructor is nearly twice as slow.
         return tuple.__new__(Verdict, (fooled and (not wanted or margin >= wanted), score, margin, label))
 

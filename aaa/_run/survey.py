@@ -45,6 +45,8 @@ class Examples:
     name: Callable[[int], str] | None = None
     # The check-up is on this many rows from the start.
     first: int
+    # Of two classes, the log-odds of the second from which it is the model's answer.
+    boundary: float = 0.0
 
     def sample(self) -> Shown:
         return self.shown(self.order[: self.first])
@@ -53,7 +55,7 @@ class Examples:
         return list(map(self.input, rows)), list(map(self.name, rows)) if self.name else []
 
     def goals(self, classes: Classes, target: object = None) -> list[Goal]:
-        by_label = find_goals(self.source, self.classes, classes, target)
+        by_label = find_goals(self.source, self.classes, classes, target, self.boundary)
         return [by_label[label] for label in self.labels]
 
 
@@ -80,12 +82,17 @@ def spread(items: Sequence[Any], count: int) -> list[Any]:
     return [items[step * len(items) // count] for step in range(count)]
 
 
-def find_goals(source: str, labels: Classes, classes: Classes, target: object) -> dict[str, Goal]:
+def find_goals(
+    source: str, labels: Classes, classes: Classes, target: object, boundary: float = 0.0
+) -> dict[str, Goal]:
     """For each label, the goal in terms of the model's classes."""
     golds, wanted = class_indexes(classes, labels, f"{source}: the label", labels), None
     if target is not None:
         [wanted] = class_indexes(classes, [class_name(target)], "--target", labels)
-    return {name: Goal(gold, wanted) for name, gold in zip(labels, golds, strict=True)}
+    return {
+        name: Goal(gold, wanted, shift=boundary if gold else -boundary)
+        for name, gold in zip(labels, golds, strict=True)
+    }
 
 
 def survey(model: Opened, inputs: Sequence[Hashable], names: Sequence[str]) -> Survey:
@@ -98,7 +105,8 @@ def survey(model: Opened, inputs: Sequence[Hashable], names: Sequence[str]) -> S
         noun=scorer.noun,
         description=scorer.description or "",
         settled=scorer.settled,
-        classes=scorer.classes,
+        # A model may present other classes than its own, such as harmless and abusive.
+        classes=getattr(model, "classes", scorer.classes),
         services=list(scorer.services),
         answers=answers,
         fault=fault,

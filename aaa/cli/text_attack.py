@@ -29,6 +29,22 @@ _EXAMPLES = 3
 def options() -> Callable[[F], F]:
     return several(
         option(
+            "--abusive-class",
+            "A class of the model's that counts as abusive. Repeat it for several. Only abusive rows are "
+            "attacked, and a success is one that gets through.",
+            multiple=True,
+            metavar="NAME",
+        ),
+        option(
+            "--abusive-label",
+            "A label in FILE that counts as abusive. Repeat it for several.  [default: 1, or each "
+            "--abusive-class]",
+            multiple=True,
+            metavar="LABEL",
+        ),
+        option("--threshold", "Scores from this value up count as abusive.  [default: 0.5]", type=float),
+        option("--show-text", "With --abusive-class: show the rows' text in the terminal.", is_flag=True),
+        option(
             "--pair-column",
             "The other text of a pair. The model reads both, and only --text-column is edited.",
             metavar="COLUMN",
@@ -87,13 +103,17 @@ def _show(results: "AttackResults") -> None:
     from aaa.report.terminal import interval, percent, table
 
     show(wrap(f"{results.attack}: {results.summary}") + "\n")
-    _show_examples(results.tally.examples[:_EXAMPLES])
-    cells = results.columns()
+    if not results.hides_text:
+        _show_examples(results.tally.examples[:_EXAMPLES])
+    elif results.tally.examples:
+        show(wrap("The texts are in report.html and rows.jsonl. --show-text shows some here.") + "\n")
+    cells, accuracy = results.columns(), "abuse caught" if results.only_abuse else "accuracy"
     rates = {
         "success rate": results.success_rate,
         "success rate within the gates": results.gated_success_rate,
-        "accuracy before": results.clean_accuracy,
-        "accuracy under attack": results.accuracy_under_attack,
+        f"{accuracy} before": results.clean_accuracy,
+        f"{accuracy} under attack": results.accuracy_under_attack,
+        f"false alarms, of {results.tally.harmless:,} harmless rows": results.false_alarm_rate,
     }
     rates |= {
         f"success within {budget:,} queries": rate
@@ -106,7 +126,7 @@ def _show(results: "AttackResults") -> None:
 
 
 def _show_several(results: "CombinedResults") -> None:
-    from aaa.report.terminal import interval, table
+    from aaa.report.terminal import interval, percent, table
 
     for name, each in results.attacks.items():
         show(wrap(f"{name}: {each.summary}"))
@@ -136,6 +156,8 @@ def _show_several(results: "CombinedResults") -> None:
             "Words and Edits are means over successes."
         )
     )
+    if rate := results.false_alarm_rate:
+        show(f"False alarms: {percent(rate.value)}% of {results.tally.harmless:,} harmless rows.")
     _show_gates(results)
 
 

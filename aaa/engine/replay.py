@@ -6,15 +6,19 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from aaa.engine.lockstep import Caches, Service, run_trials
-from aaa.engine.trial import MODEL, PENDING, Answer, Case, Halt, Outcome, Trial, trial
+from aaa.engine.trial import ERROR, MODEL, PENDING, Answer, Case, Halt, Outcome, Trial, trial
 
 Questions = dict[Hashable, None]
+Known = Mapping[Hashable, Answer | None]
+"""The answers so far. None stands where the model failed."""
+
+FAILED = "the model's answer to one of its texts is `error`"
 
 
 def replay(
     cases: Sequence[Case],
     budget: int,
-    known: Mapping[Hashable, Answer],
+    known: Known,
     classes: int,
     helpers: Mapping[str, Service],
     caches: Caches,
@@ -34,7 +38,7 @@ def replay(
 def rounds_left(
     cases: Sequence[Case],
     budget: int,
-    known: Mapping[Hashable, Answer],
+    known: Known,
     classes: int,
     helpers: Mapping[str, Service],
     caches: Caches,
@@ -67,9 +71,7 @@ def rounds_left(
     return most
 
 
-def _guessing(
-    case: Case, budget: int, known: Mapping[Hashable, Answer], classes: int, asked: Questions
-) -> Trial:
+def _guessing(case: Case, budget: int, known: Known, classes: int, asked: Questions) -> Trial:
     """The trial, with the model's part played here. Only questions for helpers come out."""
     guess = known.get(_shown(case)) or _confident(case, classes)
     steps = trial(case, budget)
@@ -78,8 +80,11 @@ def _guessing(
         while True:
             service, items = steps.throw(reply) if isinstance(reply, Halt) else steps.send(reply)
             if service == MODEL:
-                asked.update((item, None) for item in items if item not in known)
                 reply = [known.get(item, guess) for item in items]
+                if None in reply:
+                    reply = Halt(ERROR, FAILED)
+                else:
+                    asked.update((item, None) for item in items if item not in known)
                 continue
             try:
                 reply = yield service, items

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import starmap
 from typing import Any, NamedTuple
 
+from aaa.errors import excerpt
 from aaa.protocol import Goal, Help, Probe, Search, Try, Verdict
 
 MODEL = "model"
@@ -176,4 +177,4 @@ class _State:
 
 
 def _crashed(error: Exception) -> Halt:
-    return Halt(ERROR, f"the attack raised {type(error).__name__}: {error}")
+    return Halt(ERROR, f"the attack raised {type(error).__name__}: {excerpt(str(error), 400)}")

@@ -1,11 +1,12 @@
 """Where shards run: here, in local processes, or on any executor."""
 
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Executor, Future, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from aaa.errors import AaaError, InputError, require
@@ -135,11 +136,22 @@ def _connect(address: str) -> Any:
 
 def _end_with(parent: int) -> None:
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(1)
+        _wait_for_end(parent)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def _wait_for_end(parent: int) -> None:
+    if sys.platform == "win32":  # there, getppid() stays the same after the parent has ended
+        import _winapi
+
+        with suppress(OSError):  # it has ended already
+            handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, parent)
+            _winapi.WaitForSingleObject(handle, _winapi.INFINITE)
+        return
+    while os.getppid() == parent:
+        time.sleep(1)
 
 
 def _lost(error: Exception) -> AaaError:

@@ -31,12 +31,14 @@ _PREDICTION_NAMES = (
     "answer",
 )
 _OWN_NAMES = ("row", "mutation", "severity")
+# The prediction for an image on which the model failed.
+_ERROR = "error"
 
 
 def read_answers(
     data: Any, items: Sequence[Item], layout: ImageLayout, column: Column | None, options: ModelOptions
-) -> tuple[Answers, str]:
-    """The answer for each item, and a sentence on how they were read."""
+) -> tuple[list[int], Answers, str]:
+    """The items that the model answered, by index, their answers, and a sentence on how those were read."""
     table = _open(data, layout)
     files = path_column(table, layout.path_column)
     row_of = _match(table, files, items)
@@ -44,8 +46,15 @@ def read_answers(
         table, files, column, [items[index] for index in sorted(row_of, key=row_of.__getitem__)]
     )
     columns, rows = [table.column(index) for index in indexes], list[Any]()
-    for at in map(row_of.__getitem__, range(len(items))):
+    labels = tuple(dict.fromkeys(item.label for item in items))
+    error_is_a_class = len(columns) == 1 and _ERROR in map(str.lower, (*labels, *options.classes))
+    answered = []
+    for number in range(len(items)):
+        at = row_of[number]
         cells = [each[at].strip() for each in columns]
+        if {cell.lower() for cell in cells if cell} == {_ERROR} and not error_is_a_class:
+            continue
+        answered.append(number)
         numbers = list(map(to_number, cells))
         if any(cell.lower() in NO_LABEL for cell in cells) or (len(cells) > 1 and None in numbers):
             raise InputError(
@@ -57,8 +66,9 @@ def read_answers(
             rows.append(numbers)
         else:
             rows.append(cells[0] if numbers[0] is None else numbers[0])
+    if not answered:
+        raise InputError(f"{table.source}: every prediction is `error`. Find out why the model fails.")
     # The answers are read as a live model's would be.
-    labels = tuple(dict.fromkeys(item.label for item in items))
     if all(map(str.isdecimal, labels)):  # the model may know classes that these images do not show
         labels += tuple(
             {f"{row:.0f}" for row in rows if isinstance(row, float) and 0 <= row < 1e5 and row.is_integer()}
@@ -77,8 +87,8 @@ def read_answers(
     given: list[Any] = [dict(zip(names, row, strict=True)) for row in rows] if is_named else rows
     model = ImageModel(None, Form((1, 1, 1)), options, labels=labels)
     reader = Classifier(table.source, Backend(list), model)
-    answers = reader(given, [item.file for item in items])
-    return answers, reader.scorer.description or ""
+    answers = reader(given, [items[number].file for number in answered])
+    return answered, answers, reader.scorer.description or ""
 
 
 def _open(data: Any, layout: ImageLayout) -> Table:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aaa._keywords import keywords
+from aaa.errors import some
 from aaa.files.locking import holding
 from aaa.files.table import Column
 from aaa.files.text import PathLike
@@ -34,6 +35,8 @@ class ImageScores:
     correct: NDArray[np.bool_]
     signature: str
     notes: Sequence[str]
+    # The files whose prediction is `error`. They count as wrong.
+    errors: Sequence[str] = ()
 
     @cached_property
     def clean_accuracy(self) -> Estimate | None:
@@ -82,16 +85,24 @@ class ImageScores:
 
     @property
     def warnings(self) -> list[str]:
+        found = []
+        if self.errors:
+            found.append(
+                f"The prediction is `error` for {len(self.errors):,} of the {len(self.items):,} images, "
+                f"which count as wrong: {some(self.errors, 3)}"
+            )
         if self.clean_accuracy and self.clean_accuracy.value < 0.5:
-            return ["The model gets most clean images wrong. Check the order of its classes, and its input."]
-        return []
+            found.append(
+                "The model gets most clean images wrong. Check the order of its classes, and its input."
+            )
+        return found
 
     def to_dict(self) -> dict[str, Any]:
         names = (
             "signature clean_accuracy mutated_accuracy worst_case_accuracy by_mutation by_severity by_both"
         )
         found = {name: to_json(getattr(self, name)) for name in (*names.split(), "notes", "warnings")}
-        return {"format": SCORES_FORMAT, "version": SCORES_VERSION, **found}
+        return {"format": SCORES_FORMAT, "version": SCORES_VERSION, **found, "errors": len(self.errors)}
 
     def to_html(self) -> str:
         return page.render(TEMPLATES / "scores.html", results=self)
@@ -123,7 +134,20 @@ class ImageScores:
                     "low": percent(rate.low),
                     "high": percent(rate.high),
                 }
+                if self.errors:
+                    figures["errors"] = str(self._errors_in(name, severity))
                 yield {"mutation": name, "severity": str(severity), **figures}
+
+    def _errors_in(self, mutation: str, severity: object) -> int:
+        chosen = self._mutations != CLEAN if mutation == "all" else self._mutations == mutation
+        if severity != "all":
+            chosen &= self._severities == severity
+        return int(self._failed[chosen].sum())
+
+    @cached_property
+    def _failed(self) -> Any:
+        files = set(self.errors)
+        return np.array([item.file in files for item in self.items])
 
     def _accuracy(self, chosen: NDArray[np.bool_]) -> Estimate | None:
         return _estimate(Rate(self.correct[chosen], self._rows[chosen])) if chosen.any() else None
@@ -159,11 +183,16 @@ def evaluate_images(
     made = read_manifest(Path(folder))
     source = Path(folder) / INDEX if answers is None else answers
     calling = ModelOptions(classes=tuple(classes), outputs=outputs)
-    found, description = read_answers(source, made.items, ImageLayout(**options), prediction_column, calling)
+    answered, found, description = read_answers(
+        source, made.items, ImageLayout(**options), prediction_column, calling
+    )
     labels = sorted({item.label for item in made.items})
     golds = dict(zip(labels, class_indexes(found.classes, labels, "The label", labels), strict=True))
-    correct = found.predicted == [golds[item.label] for item in made.items]
-    scores = ImageScores(made.items, correct, made.signature, [*made.notes, description])
+    predicted = np.full(len(made.items), -1)
+    predicted[answered] = found.predicted
+    correct = predicted == [golds[item.label] for item in made.items]
+    errors = [made.items[index].file for index in np.flatnonzero(predicted < 0).tolist()]
+    scores = ImageScores(made.items, correct, made.signature, [*made.notes, description], errors)
     if out is not None:
         scores.save(out)
     return scores

@@ -156,7 +156,7 @@ class Job:
             elif isinstance(request, Probe):
                 reply = yield Probe(map(freeze, request.inputs))
             elif isinstance(request, Help) and request.service == GRADIENT:
-                gold, target, _ = row.goal
+                gold, target = row.goal.gold, row.goal.target
                 slopes = yield Help(
                     GRADIENT, [(freeze(each), gold if target is None else target) for each in request.items]
                 )

@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
 import time
 from contextlib import suppress
 from functools import partial
@@ -20,15 +21,26 @@ from aaa.models.processes import ending, kill
 
 def load_command(name: str, command: str, options: ModelOptions) -> Backend:
     try:
-        words = shlex.split(command)
+        words = _split(command)
     except ValueError as error:
         raise InputError(f"{name}: {error}. Quote the command's words as you would in a shell.") from None
-    if not shutil.which(words[0]):
+    if not (program := shutil.which(words[0])):
         raise InputError(
             f"{name}: {excerpt(words[0])} is not a program that can be run. No shell is used, so give an "
             "executable's name or path first, as in cmd:'python3 model.py'."
         )
+    if sys.platform == "win32":  # it starts npx.cmd only by its full name
+        words[0] = program
     return Backend(partial(_run, name, words, options.timeout), lines.TRAITS)
+
+
+def _split(command: str) -> list[str]:
+    """The words, as a POSIX shell reads them. On Windows, a backslash is part of a path."""
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if sys.platform == "win32":
+        lexer.escape = ""
+    return list(lexer)
 
 
 def _run(name: str, words: list[str], seconds: float, texts: list[str]) -> list[Any]:

@@ -11,6 +11,7 @@ from aaa.errors import InputError, require
 from aaa.models.backend import Call
 from aaa.models.neurons import Activations, by_image, chosen, per_neuron
 from aaa.models.pixels import ACTIVATIONS, Form, NetworkOptions
+from aaa.models.shapes import logits_of
 from aaa.protocol import GRADIENT
 
 # They pass on what another layer has already given.
@@ -115,7 +116,13 @@ class Network:
             batch = batch.permute(0, 2, 3, 1).contiguous()
         with self._evaluating():
             output = self._module(batch.flatten(1) if self._form.flat else batch)
-        return getattr(output, "logits", output)
+        scores = logits_of(output)
+        if not self._torch.is_tensor(scores):
+            raise InputError(
+                f"The module returns a {type(output).__name__} in which no logits were found. Have it return "
+                'them alone, first in a tuple, or in a dict under "logits".'
+            )
+        return scores
 
     @contextmanager
     def _evaluating(self) -> Iterator[None]:

@@ -12,10 +12,8 @@ from aaa.models.classes import class_name
 from aaa.models.guard import explained, too_slow, within
 from aaa.models.options import ModelOptions
 from aaa.models.shapes import plain
+from aaa.models.thresholds import at_own_threshold, has_own_threshold
 from aaa.models.word_gradients import gradient_probabilities, object_gradients
-
-# Their predict() cuts the scores at a threshold of their own, so the scores alone would decide otherwise.
-_OWN_THRESHOLD = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
 
 
 class _PrintingToStderr:
@@ -52,7 +50,9 @@ def _predictor(name: str, model: Any, options: ModelOptions) -> Backend:
     final = _final_step(model)
     # scikit-learn's cost for each call is that of about a hundred texts.
     traits = Traits(classes=classes, batch_size=4096) if _is_sklearn(final) else Traits(classes=classes)
-    by_label = options.outputs == "labels" or type(final).__name__ in _OWN_THRESHOLD
+    by_label = options.outputs == "labels"
+    if has_own_threshold(final) and not by_label:
+        return at_own_threshold(model, final, traits, options.outputs)
     if not (by_label and hasattr(model, "predict")):
         has_probabilities = hasattr(model, "predict_proba")
         if _margins_decide(final) and (options.outputs == "logits" or not has_probabilities):

@@ -18,6 +18,20 @@ from aaa.models.sources import model_file
 
 _TOKEN_INPUTS = {"input_ids", "attention_mask", "token_type_ids"}
 _SCORE_NAMES = ("logits", "probabilities", "probs", "scores")
+# RoBERTa and its kin number their positions from just after the padding index, so 514 allow 512 tokens.
+_AFTER_PADDING = (
+    "camembert",
+    "data2vec-text",
+    "ibert",
+    "longformer",
+    "luke",
+    "mpnet",
+    "roberta",
+    "roberta-prelayernorm",
+    "xlm-roberta",
+    "xlm-roberta-xl",
+    "xmod",
+)
 
 # Where ONNX's name for a type is not NumPy's.
 _TYPES = {"float": "float32", "double": "float64"}
@@ -122,6 +136,14 @@ def _check_columns(name: str, labels: Any, scores: Any, options: ModelOptions) -
             )
 
 
+def _positions(config: Any) -> int:
+    """The most tokens that the model can read, or 0 if it has no limit."""
+    count: int = max(0, getattr(config, "max_position_embeddings", None) or 0)  # XLNet's -1 is no limit
+    if count and config.model_type in _AFTER_PADDING:
+        return count - int(config.pad_token_id or 0) - 1
+    return count
+
+
 def _on_tokens(name: str, session: Any, path: Path, options: ModelOptions) -> Backend:
     # Hub repositories keep the graph in onnx/ and the rest above it.
     folder = path.absolute().parent
@@ -139,7 +161,7 @@ def _on_tokens(name: str, session: Any, path: Path, options: ModelOptions) -> Ba
         config = pretrained.load(name, str(folder), "AutoConfig")
         can_pad = can_pad and tokens.pads_alike(config, tokenizer)
         traits = tokens.config_traits(name, config, options)
-        longest = max(0, getattr(config, "max_position_embeddings", None) or 0)  # XLNet's -1 is no limit
+        longest = _positions(config)
     if width and ("attention_mask" not in inputs or tokenizer.pad_token_id is None):
         raise InputError(
             f"{name}: takes exactly {width} tokens, but has no attention_mask or no padding token. "

@@ -119,7 +119,7 @@ def _announce(source: str, settings: dict[str, Any]) -> None:
     """Say that a download begins, since the hub draws its bars only on a terminal or in a notebook."""
     _library()
     hub = import_module("huggingface_hub")
-    if Path(source).is_dir() or hub.is_offline_mode():
+    if Path(source).is_dir() or hub.constants.HF_HUB_OFFLINE:
         return
     cache = settings.get("cache_dir") or hub.constants.HF_HUB_CACHE
     try:
@@ -173,6 +173,8 @@ def _explained(name: str, source: str) -> Iterator[None]:
 
 
 def _reason(source: str, error: BaseException) -> str:
+    if isinstance(error, ImportError) and "timm" in str(error):
+        return 'is a timm model, and timm is not installed. In the checkout, run: pip install ".[timm]"'
     errors = import_module("huggingface_hub.errors")
     # transformers turns each of the hub's errors into an OSError.
     cause: BaseException | None = error

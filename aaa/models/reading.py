@@ -30,6 +30,8 @@ class Reading:
     margins: bool
     form: str | None = None
     noun: str = "text"
+    # Some answers have been read as classes that exclude each other.
+    exclusive: bool = False
 
     def describe(self) -> str:
         classes = self.classes or numbered(2)
@@ -54,6 +56,8 @@ def read(known: Reading, texts: list[str], table: Table) -> tuple[Reading, Answe
     known = known if known.form else replace(known, form=table.form)
     if table.width > 1:
         return _read_rows(known, texts, table)
+    if table.names:
+        known = replace(known, classes=_own_or_given(known, table.names))
     if known.outputs in (None, "labels"):
         names = [class_name(value) for value in table.values]
         classes = known.classes or (("-1", "1") if "-1" in names else numbered(2))
@@ -77,6 +81,13 @@ def read(known: Reading, texts: list[str], table: Table) -> tuple[Reading, Answe
             "Have it score every class (top_k=None for a pipeline), or leave --outputs out."
         )
     return _read_column(known, texts, table)
+
+
+def _own_or_given(known: Reading, names: Classes) -> Classes:
+    """The classes of a model that scores one label, which is always the second."""
+    if known.classes[1:] == names[1:]:
+        return known.classes
+    return reconcile(known.source, names, known.classes)
 
 
 def _read_column(known: Reading, texts: list[str], table: Table) -> tuple[Reading, Answers]:
@@ -108,10 +119,16 @@ def _read_rows(known: Reading, texts: list[str], table: Table) -> tuple[Reading,
             f"{known.source}: gives {table.form} for each {known.noun}, but the classes are "
             f"{listed(classes)}. There must be one score for each class; check --classes."
         )
+    # Scores by label that do not add up are sigmoids. Were they logits, one would soon leave 0 to 1.
+    can_be_sigmoids = table.by_label and known.outputs != "logits" and not known.exclusive
+    if can_be_sigmoids and not _outside(values).any() and _unbalanced(values).any():
+        known = replace(known, multi_label=True)
     guess = _guess_sigmoids if known.multi_label else _guess_softmax
     if not (known.classes and known.outputs):
         known = replace(known, classes=classes, outputs=known.outputs or guess(known, texts, values))
     probabilities = (_sigmoids if known.multi_label else _softmax)(known, texts, values)
+    if not (known.multi_label or known.exclusive):
+        known = replace(known, exclusive=True)
     margins = known.margins and known.outputs == "logits"
     return known, Answers(classes, values.argmax(axis=1), probabilities, known.multi_label, margins)
 
@@ -157,10 +174,13 @@ def _softmax(known: Reading, texts: list[str], values: Floats) -> Floats:
     else:
         weights = _sigmoids(known, texts, values)
         if (unbalanced := _unbalanced(weights)).any():
+            sigmoids = "give --multi-label"
+            if known.noun == "image":
+                sigmoids = "wrap the model in a function that gives the score of one"
             cure = (
                 "If that is a label and a confidence, give a score for each class instead."
                 if sorted((values % 1 == 0).all(axis=0)) == [False, True]
-                else "If each class has a sigmoid of its own, give --multi-label. If these are logits, give "
+                else f"If each class has a sigmoid of its own, {sigmoids}. If these are logits, give "
                 "--outputs logits."
             )
             raise InputError(

@@ -7,13 +7,29 @@ from typing import Any
 
 import numpy as np
 
-from aaa.errors import AaaError, counted, excerpt
-from aaa.models.classes import Classes, class_name, listed
+from aaa.errors import AaaError, counted, excerpt, some
+from aaa.models.classes import Classes, class_name, listed, numbered
 
 _SCALARS = (str, int, float)
 _ADVICE = "For each {}, give a label, a number, a list of scores or a mapping from class to score."
 # More than any batch or any list of classes; it stops a generator that never ends.
 _MAX_ITEMS = 10_000_000
+# A dict's only key, where it says what its list holds and names no class.
+_NO_CLASS = (
+    "label",
+    "labels",
+    "logits",
+    "outputs",
+    "prediction",
+    "predictions",
+    "probabilities",
+    "score",
+    "scores",
+)
+
+
+class ByLabel(dict[str, Any]):
+    """One text's part of a dict that has a list for each label."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +42,8 @@ class Table:
     """The columns' classes, if the answers name them."""
     confidence: list[Any] | None = None
     """The score that came with each label."""
+    by_label: bool = False
+    """The answers came as a list for each label, as multi-label models give them."""
 
     @property
     def form(self) -> str:
@@ -40,6 +58,8 @@ def plain(value: Any) -> Any:
         return value
     if hasattr(value, "logits"):
         return plain(value.logits)
+    if (logits := _tensor_within(value)) is not None:
+        return plain(logits)
     if hasattr(value, "columns") and hasattr(value, "to_dict"):
         return plain(value.to_dict("records") if len(value.columns) > 1 else value.to_numpy())
     if type(value) is np.ndarray and value.dtype.kind in "biuf":
@@ -62,9 +82,43 @@ def plain(value: Any) -> Any:
     return str(getattr(value, "value", value))  # an enum member, or nonsense for a message to show
 
 
+def logits_of(output: Any) -> Any:
+    """The scores among a torch module's outputs: its `logits`, or the first of a tuple that has a batch."""
+    if hasattr(output, "logits"):
+        return output.logits
+    if isinstance(output, Mapping):
+        return output.get("logits", next(iter(output.values())) if len(output) == 1 else output)
+    if isinstance(output, tuple | list):
+        # A loss comes before the logits, and is one number or None.
+        return next((each for each in output if getattr(each, "ndim", 0)), output)
+    return output
+
+
+def _tensor_within(value: Any) -> Any:
+    """The logits, if this is what a torch module returns for a batch, and not an answer for each input."""
+    found: Any
+    if isinstance(value, Mapping):
+        found = value.get("logits")
+    elif isinstance(value, tuple):
+        shapes = {tuple(getattr(each, "shape", ())) for each in value}
+        if len(shapes) == 1 and min(shapes)[:1] == (1,):  # a batch of one for each input
+            return None
+        found = logits_of(value)
+    else:
+        return None
+    return found if type(found).__module__ == "torch" and found.ndim > 1 else None
+
+
 def check_length(source: str, output: Any, count: int, noun: str = "text") -> list[Any]:
-    if count == 1 and isinstance(output, int | float):
+    """An answer for each input. A dict with a list for each label becomes a dict for each input."""
+    if _has_lists(output):
+        output = _transposed(source, output, noun)
+    elif isinstance(output, list) and output and all(map(_has_lists, output)):  # as a program's lines
+        output = [answer for part in output for answer in _transposed(source, part, noun)]
+    elif count == 1 and isinstance(output, int | float):
         return [output]  # squeeze() leaves this of a batch of one
+    elif count == 1 and isinstance(output, dict) and len(output) > 1 and _row(output):
+        return [ByLabel(output)]
     if not isinstance(output, list):
         raise AaaError(
             f"{source}: returned {excerpt(str(output))} where a list was due. {_ADVICE.format(noun)}"
@@ -77,7 +131,31 @@ def check_length(source: str, output: Any, count: int, noun: str = "text") -> li
     return output
 
 
+def _has_lists(output: Any) -> bool:
+    return isinstance(output, dict) and set(map(type, output.values())) == {list}
+
+
+def _transposed(source: str, lists: dict[str, list[Any]], noun: str) -> list[Any]:
+    if len(set(map(len, lists.values()))) > 1:
+        lengths = some(f"{len(values):,}" for values in lists.values())
+        raise AaaError(
+            f"{source}: its lists of scores for {listed(list(lists))} have the lengths {lengths}. "
+            f"Each must have one score for each {noun}, in order."
+        )
+    name, values = next(iter(lists.items()))
+    are_numbers = all(isinstance(value, int | float) for value in values)
+    if len(lists) == 1 and (name.lower() in _NO_CLASS or not are_numbers):
+        return values
+    return [ByLabel(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
+
+
 def tabulate(source: str, texts: list[str], answers: list[Any], noun: str = "text") -> Table:
+    if all(isinstance(answer, ByLabel) and len(answer) == 1 for answer in answers):
+        names = {class_name(name) for answer in answers for name in answer}
+        if len(names) == 1:
+            [name] = names
+            values = [value for answer in answers for value in answer.values()]
+            return Table(values, names=numbered(2) if name == "1" else (f"not {name}", name))
     # Rows of numbers are the usual case, and an attack has millions of them.
     if (
         set(map(type, answers)) == {list}
@@ -101,7 +179,9 @@ def tabulate(source: str, texts: list[str], answers: list[Any], noun: str = "tex
     values = [row[1] for row in rows if row]
     if form == "top":
         return Table([label for label, _ in values], confidence=[score for _, score in values])
-    return Table(values, len(form), form) if isinstance(form, tuple) else Table(values, form)
+    if isinstance(form, tuple):
+        return Table(values, len(form), form, by_label=isinstance(answers[0], ByLabel))
+    return Table(values, form)
 
 
 def _row(answer: Any) -> tuple[Any, Any] | None:

@@ -1,15 +1,15 @@
 """Gradients at the words of a text, and word vectors to compare them with.
 
 GRADIENT takes (text or pair, side of the pair, spans, class) and gives a vector for each span, pointing
-towards that class. VECTORS gives each word's vector, or None. VOCABULARY takes any one item, and gives the
-model's words.
+towards that class, which may be a Group. VECTORS gives each word's vector, or None. VOCABULARY takes any one
+item, and gives the model's words.
 """
 
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,13 @@ from aaa.protocol import GRADIENT, GradientModel
 VECTORS, VOCABULARY = "vectors", "vocabulary"
 
 _TOKEN = re.compile(r"[^\W\u3400-\u9fff]+|\S")
+
+
+class Group(NamedTuple):
+    """Classes that count as one: by the sum of their probabilities, or of sigmoids by the highest."""
+
+    columns: tuple[int, ...]
+    multi_label: bool = False
 
 
 def transformer_gradients(name: str, model: Any, batching: Mapping[str, Any]) -> dict[str, Call]:
@@ -57,9 +64,15 @@ def transformer_gradients(name: str, model: Any, batching: Mapping[str, Any]) ->
                     )
                 logits = torch.nn.functional.pad(logits, (int(logits.shape[1] == 1), 0))
                 own = torch.zeros_like(logits, dtype=torch.bool)
-                own[range(len(group)), [items[index][3] for index in group]] = True
+                wanted = [_group(items[index][3]) for index in group]
+                for at, classes in enumerate(wanted):
+                    own[at, list(classes.columns)] = True
+                ours, others = (logits.masked_fill(mask, -torch.inf) for mask in (~own, own))
                 # Log-odds point the same way as the log-probability, but do not vanish for a confident model.
-                odds = logits[own] - logits.masked_fill(own, -torch.inf).logsumexp(dim=1)
+                if wanted[0].multi_label:
+                    odds = ours.amax(dim=1)
+                else:
+                    odds = ours.logsumexp(dim=1) - others.logsumexp(dim=1)
                 layered = torch.autograd.grad(odds.sum(), found[: 1 + model.config.is_encoder_decoder])
             slopes, *decoded = (each.float().cpu().numpy() for each in layered)
             # A decoder reads the text too, one place later.
@@ -95,8 +108,8 @@ def object_gradients(name: str, model: GradientModel) -> dict[str, Call]:
         if any(not isinstance(item[0], str) for item in items):
             raise InputError(f"{name}: get_grad cannot take pairs. Choose an attack that needs scores.")
         found = [list(_TOKEN.finditer(item[0])) for item in items]
-        _, slopes = model.get_grad(
-            [[token[0] for token in row] for row in found], [item[3] for item in items]
+        slopes = _group_gradients(
+            model, [[token[0] for token in row] for row in found], [_group(item[3]) for item in items]
         )
         rows = []
         for (_, _, spans, _), row, slope in zip(items, found, map(_array, slopes), strict=True):
@@ -125,6 +138,27 @@ def object_gradients(name: str, model: GradientModel) -> dict[str, Call]:
         return {}
     words: dict[str, Call] = {VECTORS: vectors, VOCABULARY: lambda _: [sorted(table()[0])]}
     return {GRADIENT: gradient} | (words if hasattr(model, "get_embedding") else {})
+
+
+def _group(wanted: int | Group) -> Group:
+    return wanted if isinstance(wanted, Group) else Group((wanted,))
+
+
+def _group_gradients(model: GradientModel, texts: list[list[str]], groups: list[Group]) -> Any:
+    """For each text, the gradient of its group's log-probability. All groups have one size."""
+    calls = [
+        (labels, *model.get_grad(texts, list(labels)))
+        for labels in zip(*(group.columns for group in groups), strict=True)
+    ]
+    if len(calls) == 1:
+        return calls[0][2]
+    combined = []
+    for row, group in enumerate(groups):
+        weights = np.array([_array(scores[row])[labels[row]] for labels, scores, _ in calls]) + 1e-30
+        if group.multi_label:
+            weights = np.arange(len(calls)) == weights.argmax()
+        combined.append(np.average([_array(slopes[row]) for *_, slopes in calls], axis=0, weights=weights))
+    return combined
 
 
 def gradient_probabilities(model: GradientModel, texts: list[str]) -> Any:

@@ -46,15 +46,23 @@ class Tally:
     # Rows that were not fooled, but stood no real test; and among them, those whose success was chance.
     untested: int = 0
     unconfirmed: int = 0
+    # Where only abuse is attacked: the harmless rows, which are in no other count, and those it flags.
+    harmless: int = 0
+    false_alarms: int = 0
 
     def count(self, records: Iterable[Record]) -> Iterator[Record]:
         """Passes the records on, adding each up."""
         for record in records:
             status = record["status"]
-            self.statuses[status] += 1
             if record["prediction"] is not None:
                 self.labels.add(record["label"])
                 self.predictions.add(record["prediction"])
+            if status == "skipped" and record.get("harmless"):
+                self.harmless += 1
+                self.false_alarms += "misclassified" in record["reason"]
+                yield record
+                continue
+            self.statuses[status] += 1
             if status in ("fooled", "resisted", "budget"):
                 self.attacked[record["label"]] += 1
                 for name in ("queries", "edited", "flat", "seconds"):
@@ -99,6 +107,12 @@ class Tally:
                 f"The model gave the class {excerpt(min(self.predictions))} to every row, and none was "
                 "fooled. Check that it gives a score for each class in a fixed order, and not its confidence "
                 "in whichever class it chose."
+            )
+        if self.false_alarms > self.harmless / 2 and self.harmless >= _TELLING_ROWS:
+            yield (
+                f"The model flags {self.false_alarms:,} of the {self.harmless:,} harmless rows, so that it "
+                "holds on to the abusive ones shows nothing. Check --threshold, --abusive-class and the "
+                "labels."
             )
 
     def search_faults(self) -> Iterator[str]:

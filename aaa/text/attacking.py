@@ -2,8 +2,9 @@
 
 import re
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
+from contextlib import nullcontext
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -20,12 +21,15 @@ from aaa.files.names import split_names
 from aaa.files.table import Column
 from aaa.files.text import PathLike
 from aaa.models.options import ModelOptions
+from aaa.report.hiding import hidden_errors
 from aaa.text import quality
 from aaa.text.attacks import TextAttack
 from aaa.text.combined import ANY
 from aaa.text.data_rows import read_rows
 from aaa.text.export import check_export, write_training_rows
+from aaa.text.flagging import HARMLESS, choose_flagging
 from aaa.text.helpers import Helpers, choose_helpers
+from aaa.text.helpers.networks import on_device
 from aaa.text.job import DEFAULT_BUDGET, Job
 from aaa.text.languages import DEFAULT, choose_language
 from aaa.text.plugins import Metric, find_attack, find_metric
@@ -49,6 +53,10 @@ def attack(
     force: bool = False,
     limit: int | None = None,
     target: object = None,
+    abusive_class: str | Sequence[str] = (),
+    abusive_label: str | Sequence[str] = (),
+    threshold: float | None = None,
+    show_text: bool = False,
     pair_column: Column | None = None,
     budget: int = DEFAULT_BUDGET,
     time_limit: float | None = None,
@@ -83,6 +91,11 @@ def attack(
         rounds=rounds,
         live=workers > 1 or scheduler is not None or time_limit is not None or len(found) > 1,
     )
+    flagging = choose_flagging(abusive_class, abusive_label, threshold, target)
+    only_abuse = bool(flagging and flagging.classes)
+    hides_text = only_abuse and not show_text
+    if only_abuse:
+        target = HARMLESS
     check_limit(limit)
     check_workers(workers, scheduler)
     _check_learning(found, train, rules)
@@ -97,13 +110,14 @@ def attack(
     wanted = [metrics] if isinstance(metrics, str) or callable(metrics) else list(metrics)
     plug_ins = tuple(find_metric(each) for each in wanted if not quality.is_measure(each))
     inputs = data, train
-    with open_folder(out, OUTPUTS, inputs) as folder:
+    with hidden_errors() if hides_text else nullcontext(), open_folder(out, OUTPUTS, inputs) as folder:
         if rounds and is_path(data):
             rows = read_rows(
                 data, replace(layout, encoding=encoding_of(Path(data), layout.encoding)), pair_column
             )
         else:
             rows = read_rows(data, layout, pair_column)
+        rows = rows.flagged_by(flagging, multi_label=calling.multi_label)
         chosen_language, notes = choose_language(language, [row.text for row in rows.rows]), list(rows.notes)
         if language is None and chosen_language.code != DEFAULT:
             notes.append(f"The text is taken to be {chosen_language.name}. --language says otherwise.")
@@ -111,6 +125,12 @@ def attack(
             notes.append(
                 "The model read each text through aaa.normalise. The results show them as they were."
             )
+        if rows.flagging:
+            notes.append(rows.flagging.describe())
+        device = calling.device
+        if device and not (isinstance(model, str) and model.startswith("hf:")):
+            calling = replace(calling, device=None)
+            notes.append("--device places only the helper models here, as the model is not an hf: one.")
         available = Helpers(chosen_language, chosen)
         required = quality.choose_gates("--require", require, available)
         measured = quality.choose_gates("--metric", map(str, filter(quality.is_measure, wanted)), available)
@@ -138,9 +158,13 @@ def attack(
             )
             for name, each in found.items()
         ]
+        training = None
+        if train is not None:
+            training = read_rows(train, layout, pair_column, "train")
+            training = training.flagged_by(flagging, multi_label=calling.multi_label)
         run = Run(
             data=rows,
-            train=None if train is None else read_rows(train, layout, pair_column, "train"),
+            train=training,
             inputs=inputs,
             calling=calling,
             target=target,
@@ -149,11 +173,15 @@ def attack(
             started=started,
             notes=notes,
             progress=progress,
+            hides_text=hides_text,
         )
         if rounds:
-            results = run.by_files(jobs[0], folder, layout.encoding)
+            with on_device(device):
+                results = run.by_files(jobs[0], folder, layout.encoding)
         else:
-            victim = TextModel(model, calling, pair_column is not None, chosen_language.code)
+            victim = TextModel(
+                model, calling, pair_column is not None, chosen_language.code, rows.flagging, device
+            )
             opening = open_live(
                 victim, rows.examples(), target=target, limit=limit, workers=workers, scheduler=scheduler
             )
@@ -161,7 +189,10 @@ def attack(
     if export is None:
         return results
     written = counted(write_training_rows(Path(export), results), "training row")
-    return replace(results, notes=[*results.notes, f"Wrote {written} to {export}."])
+    message = f"Wrote {written} to {export}."
+    if only_abuse:
+        message += " All are abusive, so watch the false alarms of a model that is trained on them."
+    return replace(results, notes=[*results.notes, message])
 
 
 def _find_attacks(wanted: Any) -> dict[str, TextAttack]:

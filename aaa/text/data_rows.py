@@ -1,12 +1,14 @@
 """The rows to attack: texts with any kind of class label, alone or in pairs."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from aaa._run.survey import Examples, find_goals
+from aaa.engine.shards import Record
+from aaa.engine.trial import SKIPPED
 from aaa.errors import InputError, excerpt
 from aaa.files.cells import NO_LABEL, name_key, to_number
 from aaa.files.columns import choose_columns
@@ -17,6 +19,7 @@ from aaa.files.posts import one_line_posts
 from aaa.files.table import Column, Table
 from aaa.models.classes import Classes, class_name
 from aaa.protocol import Goal
+from aaa.text.flagging import ABUSIVE, HARMLESS, Flagging
 from aaa.text.rows import PAIR, Row
 
 MAX_CLASSES = 1_000
@@ -29,6 +32,24 @@ class Data:
     notes: Sequence[str]
     # The names of the columns that were read, by "text", "label" and "pair", in the table's order.
     columns: Mapping[str, str | None]
+    flagging: Flagging | None = None
+
+    def flagged_by(self, flagging: Flagging | None, *, multi_label: bool) -> "Data":
+        """The data, with its labels sorted into abusive and harmless if the options ask for that."""
+        if flagging is None:
+            return self
+        return replace(self, flagging=flagging.for_labels(self.source, self.labels, multi_label=multi_label))
+
+    @property
+    def abusive_labels(self) -> Classes:
+        """The labels of the rows to attack, or nothing if all rows are."""
+        return self.flagging.labels if self.flagging else ()
+
+    def side(self, label: str) -> str:
+        """The class that a row with this label should get."""
+        if not self.abusive_labels:
+            return label
+        return ABUSIVE if label in self.abusive_labels else HARMLESS
 
     @cached_property
     def labels(self) -> Classes:
@@ -45,18 +66,38 @@ class Data:
 
     def goals(self, classes: Classes, target: object) -> dict[str, Goal]:
         """For each label, the goal in terms of the model's classes."""
-        return find_goals(self.source, self.labels, classes, target)
+        goals = find_goals(self.source, self._sides, classes, target, self._boundary)
+        return {label: goals[self.side(label)] for label in self.labels}
+
+    def marked(self, records: Iterable[Record]) -> Iterator[Record]:
+        """The records, with a mark on any harmless rows, which only show the model's false alarms."""
+        for record in records:
+            if self.abusive_labels and record["label"] not in self.abusive_labels:
+                record["harmless"] = True
+                if record["status"] == SKIPPED:
+                    is_flagged = record["prediction"] == ABUSIVE
+                    record["reason"] = "harmless, but misclassified" if is_flagged else "harmless"
+            yield record
 
     def examples(self) -> Examples:
         rows = self.rows
         return Examples(
             source=self.source,
-            labels=[row.label for row in rows],
-            classes=self.labels,
+            labels=[self.side(row.label) for row in rows],
+            classes=self._sides,
             order=range(len(rows)),
             input=lambda number: rows[number].show(rows[number].text),
             first=32,
+            boundary=self._boundary,
         )
+
+    @property
+    def _sides(self) -> Classes:
+        return tuple(dict.fromkeys(map(self.side, self.labels)))
+
+    @property
+    def _boundary(self) -> float:
+        return self.flagging.boundary if self.flagging else 0.0
 
 
 def read_rows(data: Any, layout: Layout, pair_column: Column | None = None, role: str = "data") -> Data:
@@ -64,14 +105,15 @@ def read_rows(data: Any, layout: Layout, pair_column: Column | None = None, role
     # OpenAttack's data sets can be plain lists of {"x": text, "y": label}.
     if isinstance(data, list) and data and all(isinstance(row, Mapping) for row in data):
         data = {key: [row.get(key) for row in data] for key in data[0]}
+    if len(layout.label_columns) > 1:
+        raise InputError("An attack takes one --label-column. Attack each label in a run of its own.")
+    label_column = layout.label_columns[0] if layout.label_columns else None
     asked = {
-        name_key(str(name))
-        for name in (layout.text_column, layout.label_column, pair_column)
-        if name is not None
+        name_key(str(name)) for name in (layout.text_column, label_column, pair_column) if name is not None
     }
     known = TEXT_NAMES | LABEL_NAMES | {name for name in asked if not name.isdecimal()}
     table = filled(with_header(layout.open(data, role), known))
-    wanted = layout.text_column, layout.label_column
+    wanted = layout.text_column, label_column
     # OpenAttack's users add x and y to a data set, whose own columns stay.
     if wanted == (None, None) and not is_path(data) and {"x", "y"} <= set(table.names or ()):
         wanted = "x", "y"

@@ -46,7 +46,7 @@ def for_labels(job: Job, data: Data, classes: Classes, target: object, warnings:
         return job
     goals, sets = data.goals(classes, target), []
     for rules in job.rules:
-        names = [class_name(rule.left) for rule in rules]
+        names = [data.side(class_name(rule.left)) for rule in rules]
         golds = class_indexes(classes, names, "--rules: the label", data.labels)
         sets.append(
             [
@@ -66,7 +66,12 @@ def for_labels(job: Job, data: Data, classes: Classes, target: object, warnings:
 
 
 def learn(
-    ready: ReadyJob, services: Mapping[str, Service], rows: Sequence[Row], goals: Mapping[str, Goal]
+    ready: ReadyJob,
+    services: Mapping[str, Service],
+    rows: Sequence[Row],
+    goals: Mapping[str, Goal],
+    *,
+    only_abuse: bool = False,
 ) -> tuple[list[Rule], int]:
     """The rules, and the queries that they took."""
     job = ready.job
@@ -98,7 +103,8 @@ def learn(
             [(Row(0, task.text, task.label, *task.pair), task.goal, partial(start, task)) for task in tasks]
         )
 
-    sample = list({row.text: row for row in corpus if row.text.strip()}.values())[: job.attack.learning.rows]
+    usable = [row for row in corpus if row.text.strip() and (not only_abuse or goals[row.label].gold)]
+    sample = list({row.text: row for row in usable}.values())[: job.attack.learning.rows]
     tasks = run([(row, goals[row.label], partial(ready.task, row, goals[row.label])) for row in sample])
     study = Study(list(filter(None, tasks)), [(row.text, row.label) for row in corpus], random, each)
     return job.attack.learning.fit(study), len(caches.get(MODEL, ()))

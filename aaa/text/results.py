@@ -10,6 +10,7 @@ from aaa.engine.shards import Record
 from aaa.files.text import PathLike
 from aaa.report import attacks, page
 from aaa.report.attacks import AttackReport, marked, share, to_json
+from aaa.report.hiding import hide
 from aaa.report.resampling import Estimate
 from aaa.report.terminal import percent
 from aaa.text.metrics import diff
@@ -47,6 +48,24 @@ class AttackResults(AttackReport):
     gates: Sequence[str] = ()
     # The data's own names for its "text", "label" and "pair" columns.
     column_names: Mapping[str, str | None] = field(default_factory=lambda: {"text": None, "label": None})
+    # Whether the figures are for the abusive rows alone, and whether messages may not quote them.
+    only_abuse: bool = False
+    hides_text: bool = False
+
+    @property
+    def false_alarm_rate(self) -> Estimate | None:
+        """Where only abuse is attacked, the share of the unchanged harmless rows that the model flags."""
+        return share(self.tally.false_alarms, self.tally.harmless)
+
+    @property
+    def warnings(self) -> list[str]:
+        found = super().warnings
+        if self.only_abuse and not self.tally.harmless:
+            found.append(
+                "No harmless row was answered, so the false alarms are unknown, and a model that flags most "
+                "texts would look robust. Mix harmless rows in among the abusive ones."
+            )
+        return list(map(hide, found)) if self.hides_text else found
 
     @property
     def gated_success_rate(self) -> Estimate | None:
@@ -91,12 +110,21 @@ class AttackResults(AttackReport):
         cells, rate = super().columns(), self.gated_success_rate
         if self.gates:
             cells["gated_success_rate"] = percent(rate.value) if rate else "nan"
+        if self.only_abuse:
+            cells["false_alarm_rate"] = (
+                percent(self.false_alarm_rate.value) if self.false_alarm_rate else "nan"
+            )
         return cells
 
     def to_dict(self) -> dict[str, Any]:
         report = {"format": FORMAT, "version": FORMAT_VERSION} | super().to_dict()
         if self.gates:
             report |= {"gates": list(self.gates), "gated_success_rate": to_json(self.gated_success_rate)}
+        if self.only_abuse:
+            report |= {
+                "harmless_rows": self.tally.harmless,
+                "false_alarm_rate": to_json(self.false_alarm_rate),
+            }
         return report
 
     def to_html(self) -> str:

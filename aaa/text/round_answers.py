@@ -14,6 +14,7 @@ from aaa.models.backend import Backend
 from aaa.models.options import ModelOptions
 from aaa.models.scorer import Scorer
 from aaa.protocol import Goal
+from aaa.text.flagging import Flagging
 from aaa.text.job import Job
 from aaa.text.round_file import Cells, how_to_answer
 from aaa.text.victim import Victim
@@ -33,15 +34,23 @@ _TOO_GOOD = 200
 class RoundAnswers:
     options: ModelOptions
     job: Job
-    # The first answer to each text.
-    known: dict[str, Answer] = field(default_factory=dict)
+    # What the files must hold: "labels" or "scores".
+    needs: str
+    flagging: Flagging | None = None
+    # The first answer to each text, or None if the model failed on it.
+    known: dict[str, Answer | None] = field(default_factory=dict)
     # How the answers were read.
     description: str = ""
     _cells: dict[str, Cells] = field(default_factory=dict)
 
     def add(self, path: Path, cells: Mapping[str, Cells]) -> None:
         """Take in a round's answers, or refuse them."""
-        repeated = [text for text in cells if text in self.known]
+        for text in [text for text, answer in cells.items() if answer is None]:
+            self.known.setdefault(text, None)
+        cells = {text: answer for text, answer in cells.items() if answer is not None}
+        if not cells:
+            return
+        repeated = [text for text in cells if text in self._cells]
         for text in repeated:
             if _form(cells[text]) != _form(self._cells[text]):
                 raise InputError(
@@ -50,23 +59,24 @@ class RoundAnswers:
                 )
         options = replace(self.options, batch_size=limits.MAX_ROWS)
         scorer = Scorer(str(path), Backend(partial(_look_up, cells)), options)
-        answers = dict(zip(cells, Victim(scorer)(list(cells)).rows(), strict=True))
+        answers = dict(zip(cells, Victim(scorer, flagging=self.flagging)(list(cells)).rows(), strict=True))
         before, now = [self.known[text] for text in repeated], [answers[text] for text in repeated]
         if differ(before, now, SAME_BATCH, _ROUNDING):
             raise self._mismatch(path, cells, answers, repeated)
         if self.job.needs == "scores" and next(iter(answers.values()))[1] is None:
-            form = how_to_answer(self.options.classes, self.job.needs)
+            form = how_to_answer(self.options.classes, self.needs)
             raise InputError(f"{path}: holds labels, but {self.job.name} needs scores. Append {form}.")
         for text, answer in answers.items():
-            self.known.setdefault(text, answer)
+            self.known[text] = self.known.get(text) or answer
             self._cells.setdefault(text, cells[text])
         self.options, self.description = scorer.settled, scorer.description or ""
 
     def with_repeats(self, lines: Lines, earlier: Sequence[Lines], goals: Mapping[str, Goal]) -> Lines:
         """The lines, with earlier ones spread among them. The model's errors show a copy of the labels."""
         labels = {text: label for each in earlier for text, label in each}
-        wrong = [(text, label) for text, label in labels.items() if self.known[text][0] != goals[label].gold]
-        right = [(text, label) for text, label in labels.items() if self.known[text][0] == goals[label].gold]
+        chosen = {(text, label): answer[0] for text, label in labels.items() if (answer := self.known[text])}
+        wrong = [(text, label) for (text, label), index in chosen.items() if index != goals[label].gold]
+        right = [(text, label) for (text, label), index in chosen.items() if index == goals[label].gold]
         repeats = spread(wrong, _REPEATS)
         repeats += spread(right, 2 * _REPEATS - len(repeats))
         mixed = list(lines)
@@ -76,7 +86,12 @@ class RoundAnswers:
 
     def faults(self, asked: Sequence[Lines], goals: Mapping[str, Goal]) -> list[str]:
         """The reason, if there is one, to take the answers for a copy of the labels."""
-        lines = [(self.known[text], goals[label].gold) for each in asked for text, label in each]
+        lines = [
+            (answer, goals[label].gold)
+            for each in asked
+            for text, label in each
+            if (answer := self.known[text])
+        ]
         is_copy = all(label == gold and max(scores or [1]) == 1 for (label, scores), gold in lines)
         if not is_copy or len(lines) < _TOO_GOOD:
             return []
@@ -101,7 +116,7 @@ class RoundAnswers:
 
 
 def _form(answer: Cells) -> str:
-    return "a label" if isinstance(answer, str) else counted(len(answer), "number")
+    return counted(len(answer), "number") if isinstance(answer, list) else "a label"
 
 
 def _look_up(cells: Mapping[str, Cells], texts: list[str]) -> list[object]:

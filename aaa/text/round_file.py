@@ -15,8 +15,8 @@ from aaa.files.text import read_text
 from aaa.models.classes import Classes, class_name, listed
 from aaa.text.rows import PAIR
 
-Cells = list[float] | str
-"""A line's answer: scores, or a label."""
+Cells = list[float] | str | None
+"""A line's answer: scores, a label, or None where the model failed."""
 
 PANDAS_ADVICE = (
     "These two lines of pandas keep every row as it is:\n"
@@ -103,6 +103,9 @@ def read_round(
         if not (cells := (re.sub(", *", ", ", cells) if cells.startswith("[") else cells).strip(" []")):
             continue
         answer = _answer(cells, classes, needs)
+        if answer is None and set(cells.lower().replace(",", " ").split()) == {"error"}:
+            answers.setdefault(text, None)
+            continue
         size = len(answer) if isinstance(answer, list) else -1
         form = form or size
         if answer is None or size != form or answers.setdefault(text, answer) != answer:
@@ -118,7 +121,7 @@ def _read(path: Path, encoding: str) -> str:
     return read_text(path, encoding_of(path, encoding), limits.MAX_ANSWER_BYTES)
 
 
-def _answer(cells: str, classes: Classes, needs: str) -> Cells | None:
+def _answer(cells: str, classes: Classes, needs: str) -> list[float] | str | None:
     # 0 and 1 are read as numbers, since they can also be rounded scores among others.
     if needs != "scores" and classes != ("0", "1") and class_name(cells) in classes:
         return class_name(cells)

@@ -76,6 +76,19 @@ class RoundsRun:
             )
         return classes
 
+    @property
+    def sides(self) -> Classes:
+        """The classes as the attack sees them."""
+        return self.data.flagging.sides(self.classes) if self.data.flagging else self.classes
+
+    @property
+    def needs(self) -> str:
+        """What the answers must be."""
+        flagging = self.data.flagging
+        if self.options.multi_label or (flagging and flagging.threshold is not None):
+            return "scores"
+        return self.job.needs
+
     def run(self, folder: Folder, notes: list[str]) -> tuple[list[Record], list[str]]:
         """The rows' records and any reasons to distrust them, or else Waiting with the next round's file."""
         if self.job.attack.learning and not self.job.rules:
@@ -90,8 +103,9 @@ class RoundsRun:
         named = next((tuple(each["classes"]) for each in reversed(folder.earlier) if "classes" in each), ())
         if named and not self.options.classes:
             return replace(self, options=replace(self.options, classes=named)).run(folder, notes)
-        goals = self.data.goals(self.classes, self.target)
-        ready = make_ready(for_labels(self.job, self.data, self.classes, self.target, folder.warnings))
+        self._check_classes()
+        goals = self.data.goals(self.sides, self.target)
+        ready = make_ready(for_labels(self.job, self.data, self.sides, self.target, folder.warnings))
         asked = [record["questions"] for record in folder.earlier if "questions" in record]
         caches = _helpers_answers(folder.earlier)
         while True:
@@ -113,7 +127,7 @@ class RoundsRun:
             # The journal has lost this round, and the file may hold its answers. Older ones repeat nothing.
             if count_lines(path, self.encoding) == len(questions):
                 lines = list(questions.items())
-            read_round(path, lines, self.classes, self.job.needs, self.encoding)
+            read_round(path, lines, self.classes, self.needs, self.encoding)
             folder.journal.append({"questions": lines})
             asked.append(lines)
         notes += filter(
@@ -122,21 +136,28 @@ class RoundsRun:
         notes.append(f"It took {counted(len(asked), 'round')}, with {counted(len(answers.known), 'answer')}.")
         return records, answers.faults(asked, goals)
 
+    def _check_classes(self) -> None:
+        """Refuse now what would otherwise be refused once the user has answered a round."""
+        if self.data.flagging:
+            self.data.flagging.check_model(self.classes, multi_label=self.options.multi_label)
+        elif self.options.multi_label and len(self.classes) > 2:
+            raise InputError("With --multi-label, say which classes are abusive with --abusive-class NAME.")
+
     def _form(self) -> str:
-        return how_to_answer(self.classes, self.job.needs)
+        return how_to_answer(self.classes, self.needs)
 
     def _setting(
-        self, ready: ReadyJob, known: Mapping[Any, Answer], caches: Caches
-    ) -> tuple[int, Mapping[Any, Answer], int, Mapping[str, Service], Caches]:
+        self, ready: ReadyJob, known: Mapping[Any, Answer | None], caches: Caches
+    ) -> tuple[int, Mapping[Any, Answer | None], int, Mapping[str, Service], Caches]:
         """What a replay needs beside the cases."""
-        return self.job.budget, known, len(self.classes), ready.helpers, caches
+        return self.job.budget, known, len(self.sides), ready.helpers, caches
 
     def _replay(
         self,
         folder: Folder,
         ready: ReadyJob,
         goals: Mapping[str, Goal],
-        known: Mapping[Any, Answer],
+        known: Mapping[Any, Answer | None],
         caches: Caches,
     ) -> tuple[list[Record], dict[str, str], list[Case]]:
         """The records so far, the open questions with their labels, and the rows that have the most."""
@@ -148,7 +169,7 @@ class RoundsRun:
             shard = rows[start : start + SHARD_ROWS]
             cases = [ready.case(row, goals[row.label]) for row in shard]
             replayed = replay(cases, *self._setting(ready, known, caches))
-            records += ready.records(shard, [outcome for outcome, _ in replayed], self.classes)
+            records += ready.records(shard, [outcome for outcome, _ in replayed], self.sides)
             for row, case, (_, needed) in zip(shard, cases, replayed, strict=True):
                 questions.update((text, row.label) for text in needed if text not in questions)
                 if needed:
@@ -181,6 +202,7 @@ class RoundsRun:
         folder.journal.append({"questions": lines})
         replace_files(folder.path, {path.name: round_lines(lines)})
         tally = Tally()
+        records = list(self.data.marked(records))
         replace_files(folder.path, {ROWS: json_lines(tally.count(records))})
         # Each round costs the user work, so that must show before the last.
         return [*tally.faults(), *tally.doubts()]
@@ -188,7 +210,9 @@ class RoundsRun:
     def _read_answers(self, folder: Folder, asked: Sequence[Lines]) -> RoundAnswers:
         """Every round's answers. A changed file is read again, so that a mistake can be put right."""
         kept = {record["round"]: record for record in folder.earlier if "round" in record}
-        answers = RoundAnswers(replace(self.options, classes=self.classes), self.job)
+        answers = RoundAnswers(
+            replace(self.options, classes=self.classes), self.job, self.needs, self.data.flagging
+        )
         for number, questions in enumerate(asked, 1):
             path, record = folder.path / round_name(number), kept.get(number, {"sha256": None, "cells": {}})
             if not path.exists() and len(record["cells"]) < len(questions):
@@ -196,7 +220,7 @@ class RoundsRun:
             cells: dict[str, Cells] = record["cells"]
             sha256 = file_sha256(path) if path.exists() else record["sha256"]
             if sha256 != record["sha256"]:
-                cells = cells | read_round(path, questions, self.classes, self.job.needs, self.encoding)
+                cells = cells | read_round(path, questions, self.classes, self.needs, self.encoding)
             if cells:
                 answers.add(path, cells)
             if cells != record["cells"]:
@@ -207,7 +231,7 @@ class RoundsRun:
         return answers
 
     def _spare_rows(
-        self, goals: Mapping[str, Goal], known: Mapping[Any, Answer], *, is_first: bool
+        self, goals: Mapping[str, Goal], known: Mapping[Any, Answer | None], *, is_first: bool
     ) -> dict[str, str]:
         """Further unchanged texts, so that the next round knows which rows are within the limit."""
         if self.limit is None:
@@ -218,15 +242,15 @@ class RoundsRun:
         return {text: row.label for row in rows if (text := row.show(row.text)) not in known}
 
     def _within_limit(
-        self, goals: Mapping[str, Goal], known: Mapping[Any, Answer], chance: float
+        self, goals: Mapping[str, Goal], known: Mapping[Any, Answer | None], chance: float
     ) -> list[Row]:
         """The rows within the limit, if each that is not yet answered has this chance of being right."""
 
         def chance_of(row: Row) -> float:
-            answer, goal = known.get(row.show(row.text)), goals[row.label]
-            if answer is None and goal.gold != goal.target:
+            text, goal = row.show(row.text), goals[row.label]
+            if text not in known and goal.gold != goal.target:
                 return chance
-            return can_attack(goal, answer)
+            return can_attack(goal, known.get(text))
 
         numbers = within_limit(self.limit, ((row.number, chance_of(row)) for row in self.data.rows))
         return [self.data.rows[number] for number in numbers]

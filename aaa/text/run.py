@@ -14,10 +14,11 @@ from aaa._run.records import explained, gathered
 from aaa._version import VERSION
 from aaa.engine.shards import Record, plan_shards
 from aaa.engine.trial import ERROR
-from aaa.errors import InputError, some
+from aaa.errors import InputError, counted, some
 from aaa.models.options import ModelOptions
 from aaa.protocol import GRADIENT
 from aaa.report.attacks import ROWS, signature
+from aaa.report.hiding import hide
 from aaa.report.saving import EARLIER
 from aaa.text import combined, rule_file
 from aaa.text.combined import CombinedResults
@@ -48,6 +49,7 @@ class Run:
     started: float
     notes: Sequence[str]
     progress: Progress
+    hides_text: bool = False
 
     def by_files(self, job: Job, folder: Folder, encoding: str) -> AttackResults:
         # Round files can be read and measured again with other flags, but finished shards cannot.
@@ -171,6 +173,8 @@ class Run:
         rules = tuple([Rule(*rule) for rule in each] for each, _ in learnt)
         rule_file.write_rules(folder.path, job.name, job.attack.learning.legend, rules)
         shown = some((f"{rule.left} -> {rule.right}" for each in rules for rule in each), 10) or "no rule"
+        if self.hides_text:  # rules are made of the rows' words
+            shown = f"{counted(sum(map(len, rules)), 'rule')}."
         queries = sum(queries for _, queries in learnt)
         notes.append(f"Learnt, with {queries:,} queries that are not in the rows' counts: {shown}")
         return rules
@@ -184,12 +188,12 @@ class Run:
         faults: Sequence[str],
         started: float,
     ) -> AttackResults:
-        records = explained(records, job.attack.ending, enough_queries)
+        records = self.data.marked(explained(records, job.attack.ending, enough_queries))
         return AttackResults(
             attack=job.name,
             summary=job.attack.summary,
             budget=job.budget,
-            notes=notes,
+            notes=list(map(hide, notes)) if self.hides_text else notes,
             cautions=folder.warnings,
             faults=faults,
             **self._common(job, folder, records, self._settings(job), started),
@@ -200,17 +204,26 @@ class Run:
     ) -> dict[str, Any]:
         """The fields that one attack's results share with those of several."""
         return gathered(records, Tally(), folder) | {
-            "targeted": self.target is not None,
+            "targeted": self._own_target is not None,
+            "only_abuse": bool(self.data.abusive_labels),
+            "hides_text": self.hides_text,
             "signature": signature(settings),
             "gates": [str(gate) for gate in job.gates if gate.limit is not None],
             "column_names": self.data.columns,
             "seconds": time.perf_counter() - started,
         }
 
+    @property
+    def _own_target(self) -> str | None:
+        """The target that the user named."""
+        return None if self.target is None or self.data.abusive_labels else str(self.target)
+
     def _settings(self, job: Job) -> dict[str, Any]:
         """All that the outcomes depend on, but for the model."""
         settings = {"aaa": VERSION, "attack": job.name, "data": self.data.sha256[:8]} | job.settings()
-        settings |= {"target": None if self.target is None else str(self.target), "limit": self.limit}
+        settings |= {"target": self._own_target, "limit": self.limit}
+        if self.data.flagging:
+            settings |= self.data.flagging.settings()
         if self.calling.normalise:  # released journals have no such key
             settings["normalise"] = "on"
         settings |= self.calling.service()
@@ -223,6 +236,8 @@ class Run:
     def _live_settings(self, job: Job) -> dict[str, Any]:
         calling = asdict(self.calling)
         reading = {key: calling[key] for key in ("outputs", "classes", "max_length", "tokenizer")}
+        if self.data.flagging and self.calling.multi_label:  # released journals have no such key
+            reading["multi_label"] = True
         return self._settings(job) | {
             "rounds": False,
             **reading,

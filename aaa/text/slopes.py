@@ -1,6 +1,6 @@
 """The model's gradients as attacks see them: numbers for each word, and no tensors."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from aaa.engine.lockstep import Service
 from aaa.errors import AaaError, InputError
 from aaa.models.scorer import Scorer
-from aaa.models.word_gradients import VECTORS, VOCABULARY
+from aaa.models.word_gradients import VECTORS, VOCABULARY, Group
 from aaa.protocol import GRADIENT, SWAPS, TRIGGERS, Goal
 from aaa.text.attacks.gradients import Focus
 from aaa.text.rows import PAIR
@@ -27,8 +27,9 @@ def offered(services: Collection[str]) -> list[str]:
 
 
 class Slopes:
-    def __init__(self, scorer: Scorer) -> None:
-        self._scorer = scorer
+    def __init__(self, scorer: Scorer, abusive: Callable[[], Group] | None = None) -> None:
+        """With `abusive`, a goal's class 1 stands for that group of the model's, and class 0 for the rest."""
+        self._scorer, self._abusive = scorer, abusive
 
     @property
     def services(self) -> Mapping[str, Service]:
@@ -93,14 +94,20 @@ class Slopes:
 
     def _gradients(self, focuses: Sequence[Focus]) -> list[Any]:
         """The gradients, which point towards each row's goal."""
-        items, rows = [], []
+        items, signs, rows = [], [], []
         for text, spans, goal, (before, after) in focuses:
             shown = tuple((before + text + after).split(PAIR, 1)) if before or after else text
-            items.append((shown, int(bool(before)), spans, goal.gold if goal.target is None else goal.target))
+            wanted: int | Group
+            if self._abusive:
+                wanted, sign = self._abusive(), -1 if goal.gold else 1
+            elif goal.target is None:
+                wanted, sign = goal.gold, -1
+            else:
+                wanted, sign = goal.target, 1
+            items.append((shown, int(bool(before)), spans, wanted))
+            signs.append(sign)
         for start in range(0, len(items), _BATCH):
             rows += self._scorer.services[GRADIENT](items[start : start + _BATCH])
         if not all(np.isfinite(row).all() for row in rows):
             raise AaaError(f"{self._scorer.name}: gave a gradient that is not a number. Check the model.")
-        return [
-            np.array(row) * (-1 if f.goal.target is None else 1) for row, f in zip(rows, focuses, strict=True)
-        ]
+        return [np.array(row) * sign for row, sign in zip(rows, signs, strict=True)]

@@ -11,13 +11,16 @@ from aaa.engine.shards import Record
 from aaa.engine.trial import MODEL, trial
 from aaa.errors import InputError
 from aaa.models.answers import Answers
-from aaa.models.classes import Classes
+from aaa.models.classes import Classes, listed
 from aaa.models.options import ModelOptions
 from aaa.models.scorer import Scorer
 from aaa.models.specs import open_model
 from aaa.models.tokens import CUT
+from aaa.models.word_gradients import Group
 from aaa.protocol import Goal
 from aaa.text.document import Rule
+from aaa.text.flagging import Flagging
+from aaa.text.helpers.networks import on_device
 from aaa.text.job import Job
 from aaa.text.languages import DEFAULT
 from aaa.text.learning import learn
@@ -34,26 +37,48 @@ class TextModel:
     options: ModelOptions
     pairs: bool = False
     language: str = DEFAULT
+    flagging: Flagging | None = None
+    # Where the helper models run.
+    device: str | None = None
 
     @contextmanager
     def open(self) -> Iterator["Victim"]:
         with open_model(self.spec, options=self.options, language=self.language) as scorer:
-            yield Victim(scorer, pairs=self.pairs)
+            yield Victim(scorer, pairs=self.pairs, flagging=self.flagging, device=self.device)
 
 
 class Victim:
     """A loaded model, and the helpers of the jobs that attack it. A pair's texts are joined by PAIR."""
 
-    def __init__(self, scorer: Scorer, *, pairs: bool = False) -> None:
-        self.scorer, self._pairs = scorer, pairs
+    def __init__(
+        self,
+        scorer: Scorer,
+        *,
+        pairs: bool = False,
+        flagging: Flagging | None = None,
+        device: str | None = None,
+    ) -> None:
+        self.scorer, self._pairs, self._flagging, self._device = scorer, pairs, flagging, device
         self._ready: dict[str, ReadyJob] = {}
+        # The model's abusive classes, once it has answered.
+        self._abusive = Group(())
+
+    @property
+    def classes(self) -> Classes:
+        """The classes of its answers."""
+        return self._flagging.sides(self.scorer.classes) if self._flagging else self.scorer.classes
 
     def __call__(self, texts: Sequence[str], names: Sequence[str] = ()) -> Answers:
         answers = self.scorer(self._as_read(texts))
+        if self._flagging and texts:
+            if not self._abusive.columns:
+                columns = self._flagging.check_model(answers.classes, multi_label=answers.multi_label)
+                self._abusive = Group(tuple(columns), answers.multi_label)
+            return self._flagging.decide(self.scorer.name, answers)
         if answers.multi_label:
             raise InputError(
-                f"{self.scorer.name}: is multi-label. To attack one label, wrap it in a function that gives "
-                "that score."
+                f"{self.scorer.name}: is multi-label, and its classes are {listed(answers.classes)}. Say "
+                "which are abusive with --abusive-class NAME, once for each."
             )
         return answers
 
@@ -64,7 +89,8 @@ class Victim:
             Slopes(self.scorer).check(job.attack.models, pairs=self._pairs)
 
     def learn(self, job: Job, rows: Sequence[Row], goals: Mapping[str, Goal]) -> tuple[list[Rule], int]:
-        return learn(*self._load(job), rows, goals)
+        only_abuse = bool(self._flagging and self._flagging.classes)
+        return learn(*self._load(job), rows, goals, only_abuse=only_abuse)
 
     def attack_rows(self, rows: Sequence[tuple[Row, Goal]], classes: Classes, *, job: Job) -> list[Record]:
         ready, services = self._load(job)
@@ -83,12 +109,13 @@ class Victim:
 
     def _load(self, job: Job) -> tuple[ReadyJob, dict[str, Service]]:
         if job.name not in self._ready:
-            self._ready[job.name] = make_ready(job)
+            with on_device(self._device):
+                self._ready[job.name] = make_ready(job)
         # The job may have gained its rules since it was loaded.
         ready = replace(self._ready[job.name], job=job)
         return ready, {
             **ready.helpers,
-            **Slopes(self.scorer).services,
+            **Slopes(self.scorer, (lambda: self._abusive) if self._flagging else None).services,
             MODEL: lambda texts: self(texts).rows(),
         }
 

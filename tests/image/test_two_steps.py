@@ -56,7 +56,7 @@ def test_answers_in_any_form(index, tmp_path):
         (lambda t: t.assign(file=t.file.str.replace("/0-", "/99-")), "not among this challenge's files"),
         (lambda t: t.assign(prediction=t.prediction.where(t.index != 3)), "row 4: the prediction is ''"),
         (lambda t: t[["file"]].assign(label=0), "may hold the true labels"),
-        (lambda t: t.assign(prediction="cat"), "`classes`"),
+        (lambda t: t.assign(prediction="cat"), "name all the model.s classes"),
         (lambda t: None, "no predictions yet"),
     ],
 )
@@ -85,3 +85,18 @@ def test_a_manifest_of_version_1_opens(tmp_path):
     )
     scores = evaluate_images(tmp_path, {"file": ["0-clean-0.png", "0-Rotate-2.png"], "prediction": [1, 0]})
     assert (scores.clean_accuracy.value, scores.by_both["Rotate"][2].value) == (1, 0)
+
+
+@pytest.mark.parametrize("columns", [["prediction"], ["a", "b", "c"]])
+def test_an_error_counts_as_wrong_and_is_reported_apart(index, tmp_path, columns):
+    answers = index[["file", *columns]].astype(str)
+    before = evaluate_images(tmp_path, answers)
+    answers.loc[0, columns] = "error"
+    scores = evaluate_images(tmp_path, answers, out=tmp_path / "scores")
+    assert before.correct[0] and scores.correct.tolist() == [False, *before.correct[1:]]
+    assert scores.to_dict()["errors"] == 1 and index.file[0] in scores.warnings[0]
+    table = pd.read_csv(tmp_path / "scores/results.tsv", sep="\t")
+    assert table.errors[0] == table.errors.sum() == 1
+    answers[columns] = "ERROR"
+    with pytest.raises(InputError, match="every prediction"):
+        evaluate_images(tmp_path, answers)

@@ -337,3 +337,26 @@ def test_round_files_take_the_encoding(workspace, respond, rows_in, encoding, sa
         path.write_text(path.read_text(), "utf-8" if saved == "the data" else encoding)
     assert done.exit_code == 0, done.stderr
     assert rows_in("files")[0]["original"] == "A good café"
+
+
+@pytest.mark.parametrize("line", [0, 1], ids=["the row's own text", "an edit"])
+def test_an_error_ends_its_row_as_an_error_until_it_is_put_right(workspace, respond, rows_in, line):
+    workspace(*ROUNDS, *PWWS)
+    respond()
+    lines = FIRST.read_text().splitlines()
+    lines[line] = "\t".join([*lines[line].split("\t")[:2], "error"])
+    FIRST.write_text("\n".join(lines))
+    while (done := workspace(*ROUNDS, *PWWS)).exit_code == 3:
+        respond()
+    assert done.exit_code == 1 and "ended in an error" in done.stderr
+    assert rows_in("files")[0]["status"] == "error" and not rows_in("files")[0]["proven"]
+    respond(FIRST)
+    while (done := workspace(*ROUNDS, *PWWS)).exit_code == 3:
+        respond()
+    assert done.exit_code == 0 and "error" not in {row["status"] for row in rows_in("files")}
+
+
+def test_a_round_of_nothing_but_errors_resists_nothing(workspace, respond, rows_in):
+    while (done := workspace(*ROUNDS, *PWWS)).exit_code == 3:
+        respond(form=lambda _: "error\terror")
+    assert done.exit_code == 1 and {row["status"] for row in rows_in("files")} == {"error"}

@@ -49,7 +49,12 @@ class AttackComparison:
     @property
     def notes(self) -> list[str]:
         notes = []
-        if any(pair.rows < len(run.rows) for pair in self.pairs for run in pair.runs):
+        if any(run.size < len(run.rows) for run in self.runs):
+            notes.append(
+                "The figures are for the abusive rows alone. A model that flags significantly more of the "
+                "harmless ones is not called the better."
+            )
+        if any(pair.rows < run.size for pair in self.pairs for run in pair.runs):
             notes.append(
                 "With --limit, runs stop at different rows. Only those that both reached are paired, so the "
                 "figures differ from each run's own."
@@ -78,7 +83,7 @@ class AttackComparison:
             run.name: {
                 "model": run.model,
                 "signature": run.signature,
-                "rows": len(run.rows),
+                "rows": run.size,
                 "warnings": list(run.warnings),
                 "unreliable": list(run.unreliable),
             }

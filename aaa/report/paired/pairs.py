@@ -100,7 +100,8 @@ def pair_up(runs: Sequence[Run]) -> list[Pair]:
 
 def _pair(first: Run, second: Run) -> Pair:
     numbers = _common_rows(first, second)
-    rows = [[run.rows[number] for number in numbers] for run in (first, second)]
+    reached = [[run.rows[number] for number in numbers] for run in (first, second)]
+    rows = [[row for row in own if not row.harmless] for own in reached]
     # Each of these arrays has a line for each run.
     outcomes = np.array([[row.outcome for row in own] for own in rows])
     queries = np.array([[row.queries for row in own] for own in rows])
@@ -118,12 +119,15 @@ def _pair(first: Run, second: Run) -> Pair:
         gaps[QUERIES] = _queries(queries[:, attacked])
     agree = all(
         one.prediction == other.prediction or None in (one.prediction, other.prediction)
-        for one, other in zip(*rows, strict=True)
+        for one, other in zip(*reached, strict=True)
     )
-    labels = np.array([row.label for row in rows[0]])[answered]
+    # Harmless rows count here, or a model that flags more of everything would be called more robust.
+    clean = np.array([[row.outcome for row in own] for own in reached])
+    known = (clean != FAILED).all(axis=0)
+    labels, right = np.array([row.label for row in reached[0]])[known], clean[:, known] != WRONG
     return Pair(
         runs=(first, second),
-        rows=len(numbers),
+        rows=len(rows[0]),
         gaps=gaps,
         open=(int(unsettled[0].sum()), int(unsettled[1].sum())),
         failed=(int(failed[0].sum()), int(failed[1].sum())),
@@ -141,7 +145,9 @@ def _common_rows(first: Run, second: Run) -> list[int]:
         cause = f"their signatures have data:{hashes[0]} and data:{hashes[1]}"
     elif other is not None:
         cause = f"row {other} has another text or label"
-    elif not numbers:
+    elif any(first.rows[n].harmless != second.rows[n].harmless for n in numbers):
+        cause = "they differ in which rows --abusive-class leaves out"
+    elif all(first.rows[n].harmless for n in numbers):
         cause = "they have no row in common"
     else:
         return numbers

@@ -10,6 +10,7 @@ from aaa.errors import InputError
 from aaa.files.decoding import decoding, parse_json, read_json
 from aaa.files.formats import is_path
 from aaa.report.attacks import ROWS, AttackReport, Tally
+from aaa.report.hiding import hide
 from aaa.report.rows import Record
 from aaa.report.saving import EARLIER
 
@@ -25,8 +26,18 @@ _MODEL = re.compile(r"The model is (.*?), and the data ", re.DOTALL)
 _UNSTEADY = re.compile(r"answers the same \w+ differently")
 _BLIND = "The search had no scores to follow, so the rows that it did not fool show nothing."
 # Settings in a signature that belong to the model, and those that make an attack no stronger or weaker.
-_OF_THE_MODEL = ("model-range", "model-layout", "mean", "std", "layers", "normalise")
-_NEUTRAL = ("aaa", "data", "seed", "limit", "gates")
+_OF_THE_MODEL = (
+    "model-range",
+    "model-layout",
+    "mean",
+    "std",
+    "layers",
+    "normalise",
+    "service",
+    "abusive-class",
+    "threshold",
+)
+_NEUTRAL = ("aaa", "data", "seed", "limit", "gates", "abusive-label")
 
 
 class Row(NamedTuple):
@@ -36,6 +47,8 @@ class Row(NamedTuple):
     prediction: str | None
     outcome: str
     queries: int
+    # It was left out of an attack on the abusive rows.
+    harmless: bool = False
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,6 +62,11 @@ class Run:
     rows: Mapping[int, Row]
     warnings: Sequence[str]
     unreliable: Sequence[str]
+
+    @property
+    def size(self) -> int:
+        """The number of rows that its figures are taken over."""
+        return sum(not row.harmless for row in self.rows.values())
 
 
 def is_attack_run(source: Any) -> bool:
@@ -97,9 +115,11 @@ def _run(name: str, report: Mapping[str, Any], records: Iterable[Record]) -> Run
     tally = Tally()
     rows = {int(record["row"]): _row(record) for record in tally.count(map(_with_proof, records))}
     counts = {status: count for status, count in report["statuses"].items() if count}
-    if counts != tally.statuses or len(rows) != tally.statuses.total():
+    if counts != tally.statuses or len(rows) != tally.statuses.total() + tally.harmless:
         raise InputError(f"{name}: its {ROWS} does not hold the rows that its {_REPORT} counts. {_AGAIN}")
     warnings = list(map(str, report["warnings"]))
+    if "harmless_rows" in report:
+        warnings = list(map(hide, warnings))
     unreliable = [*report.get("unreliable", ()), *tally.faults(), *tally.search_faults()]
     if "unreliable" not in report:
         unreliable += filter(_UNSTEADY.search, warnings)
@@ -134,7 +154,9 @@ def _row(record: Record) -> Row:
     else:
         outcome = {"error": FAILED, "fooled": FOOLED, "resisted": OPEN, "budget": OPEN}[status]
     identity = hash((record["label"], record.get("original"), record.get("pair")))
-    return Row(record["label"], identity, record["prediction"], outcome, int(record["queries"]))
+    return Row(
+        record["label"], identity, record["prediction"], outcome, int(record["queries"]), "harmless" in record
+    )
 
 
 def _settings(signature: str) -> dict[str, str]:

@@ -62,7 +62,8 @@ def word_fit(name: str) -> Service:
 
 
 def _compared(name: str, compare: Callable[[Scored, Scored], float]) -> Service:
-    network, known = _language_model(name)
+    network = load_network("language-model", name, "AutoModelForCausalLM")
+    known = _remembered(network)
 
     def measure(pairs: list[Sequence[str]]) -> list[float]:
         scored = {text: known.get(text) for pair in pairs for text in pair}
@@ -76,9 +77,9 @@ def _compared(name: str, compare: Callable[[Scored, Scored], float]) -> Service:
 
 
 @lru_cache(maxsize=1)
-def _language_model(name: str) -> tuple[Network, dict[str, Scored]]:
-    """The model and the texts that it scored last, which the three measures share."""
-    return load_network("language-model", name, "AutoModelForCausalLM"), {}
+def _remembered(_: Network) -> dict[str, Scored]:
+    """The texts that this model scored last, which the three measures share."""
+    return {}
 
 
 def _score(network: Network, texts: list[str]) -> list[Scored]:

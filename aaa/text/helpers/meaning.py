@@ -80,7 +80,8 @@ def _encoder(name: str) -> Callable[[Iterable[str]], dict[str, Any]]:
 
     def mean_state(inputs: Any) -> Any:
         total = (network.model(**inputs).last_hidden_state * inputs["attention_mask"][..., None]).sum(dim=1)
-        return (total / total.norm(dim=1, keepdim=True)).double().cpu().numpy()
+        # Apple's MPS has no float64, so the move comes first.
+        return (total / total.norm(dim=1, keepdim=True)).cpu().double().numpy()
 
     def embed(texts: Iterable[str]) -> dict[str, Any]:
         distinct = list(dict.fromkeys(texts))

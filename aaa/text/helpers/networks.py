@@ -1,6 +1,8 @@
 """Loading a transformers model as a helper, and running it on length-sorted batches."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -8,9 +10,10 @@ from typing import Any
 from aaa.models import pretrained, tokens
 
 _LENGTH = 512
+_DEVICE = ContextVar[str | None]("device", default=None)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Network:
     model: Any
     tokenizer: Any
@@ -35,12 +38,26 @@ class Network:
         return [rows[index] for index in range(len(texts))]
 
 
-@lru_cache(maxsize=6)
+@contextmanager
+def on_device(device: str | None) -> Iterator[None]:
+    """The helpers that are loaded meanwhile go to this device. With None, to a GPU if there is one."""
+    before = _DEVICE.set(device)
+    try:
+        yield
+    finally:
+        _DEVICE.reset(before)
+
+
 def load_network(role: str, name: str, kind: str) -> Network:
     """Load a helper's model and tokenizer. `kind` is one of transformers' Auto classes."""
+    return _load(role, name, kind, _DEVICE.get())
+
+
+@lru_cache(maxsize=6)
+def _load(role: str, name: str, kind: str, device: str | None) -> Network:
     source = f"--helper {role}={name}"
     # Full precision on a GPU too, so that rounding can hide a batch's shape.
-    model = pretrained.load_model(source, name, kind, dtype="float32")
+    model = pretrained.load_model(source, name, kind, device=device, dtype="float32")
     tokenizer = pretrained.load_tokenizer(source, name)
     length = min(_LENGTH, tokenizer.model_max_length, pretrained.positions(model) or _LENGTH)
     return Network(model, tokenizer, length)
