@@ -1,6 +1,7 @@
 """aaa redteam: requests a second against a slow loopback server, and what batching gains for hf:."""
 
 import os
+import time
 
 from benchmarks.measure import Bench, run, target
 from benchmarks.services import slow_server

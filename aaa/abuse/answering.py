@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -163,16 +162,12 @@ def _predictions(asked: Mapping[str, ChallengeSet], scores: Scores, settings: Mo
 
 
 def _name_rejected(asked: Mapping[str, ChallengeSet], rejected: Mapping[str, str]) -> str:
-    places = {
-        text: f"{sets.file_name(name)}, line {line}"
-        for name, rows in reversed(list(asked.items()))
-        for line, text in enumerate(rows.texts, 1)
-        if text in rejected
-    }
-    named = "".join(
-        f"\n  {places[text]}, {excerpt(text, 40)}: {reason}"
-        for text, reason in islice(((text, why) for text, why in rejected.items() if text in places), _NAMED)
-    )
+    places: dict[str, str] = {}
+    for name, rows in asked.items():
+        for line, text in enumerate(rows.texts, 1):
+            if text in rejected and len(places) < _NAMED:
+                places.setdefault(text, f"{sets.file_name(name)}, line {line}")
+    named = "".join(f"\n  {place}, {excerpt(text, 40)}: {rejected[text]}" for text, place in places.items())
     return (
         f"The model gave no answer for {counted(len(rejected), 'text')}. Their prediction is `error`, which "
         f"counts as wrong. The same command with --force --resume asks for only those again.{named}"

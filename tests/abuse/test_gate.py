@@ -94,7 +94,7 @@ def test_a_large_drop_does_not_pass_for_want_of_posts(hard_corpus, models):
 
 def test_a_gate_that_could_not_fail_does_not_pass(hard_corpus, models):
     few = aaa.generate(*hard_corpus, sample=16, attacks="none")
-    gate = aaa.evaluate(models["words"], few, baseline=models["characters"], threshold=0.3).baseline
+    gate = aaa.evaluate(lambda texts: models["words"](texts) ** 0.1, few, baseline=models["words"]).baseline
     assert any("could have been detected" in text for text in gate.obstacles)
 
 

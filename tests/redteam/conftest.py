@@ -62,7 +62,9 @@ class Handler(BaseHTTPRequestHandler):
         for name, value in {"Content-Type": kind, "Content-Length": len(content), **headers}.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(content)
+        for piece in content.split(b" ") if self.server.drips else [content]:
+            time.sleep(self.server.drips)
+            self.wfile.write(piece + b" " * bool(self.server.drips))
 
     def log_message(self, *args):
         pass
@@ -72,6 +74,8 @@ class Server(ThreadingHTTPServer):
     """All three providers. `answer` gives a reply's text, or a status, a body and perhaps headers."""
 
     request_queue_size = 128
+    # The seconds before each word of a reply.
+    drips = 0
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)

@@ -126,3 +126,10 @@ def test_bad_options_send_nothing(server, options, message):
     with pytest.raises(aaa.InputError, match=message):
         scores(server, ["a"], **options)
     assert server.requests == []
+
+
+@pytest.mark.parametrize("kind", ["openai", "anthropic", "cohere"])
+def test_the_timeout_covers_a_dripping_reply(server, kind):
+    server.answer, server.drips = lambda request: "safe", 0.1
+    with pytest.raises(aaa.AaaError, match=r"no answer in 0\.4 s"):
+        scores(server, ["a"], kind, timeout=0.4, retries=0)
