@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from aaa.engine.trial import Answer
 from aaa.errors import InputError
 from aaa.models.outputs import Floats
-from aaa.models.scorer import Scorer
 from aaa.protocol import random_stream
+
+if TYPE_CHECKING:
+    from aaa.models.scorer import Scorer
 
 Answered = Sequence[Answer | None]
 """An answer for each input, or None where the model failed."""
@@ -30,7 +32,7 @@ _MANY, _FAR = 1 / 8, 0.05
 _SWAPS = 6
 
 
-def check_up(scorer: Scorer, ask: Ask, inputs: Sequence[Hashable], answers: Answered) -> str:
+def check_up(scorer: "Scorer", ask: Ask, inputs: Sequence[Hashable], answers: Answered) -> str:
     """Ask twice more about inputs that have been answered, and return STEADY, NOISY or BY_BATCH.
 
     A model whose answers do not follow their inputs is refused.
