@@ -135,7 +135,9 @@ def _announce(source: str, settings: dict[str, Any]) -> None:
 def _check_weights(name: str, kind: str, model: Any, report: dict[str, Any], to_train: bool) -> None:
     """Refuse missing or spare weights. transformers fills or drops them, and the answers look real."""
     purpose = _PURPOSES.get(kind, "model")
-    missing = {*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])}
+    # transformers 4 lists the names alone, and 5 each with its shapes.
+    mismatched = (each if isinstance(each, str) else each[0] for each in report["mismatched_keys"])
+    missing = {*report["missing_keys"], *mismatched}
     if to_train:
         missing = {key for key in missing if key.startswith(f"{model.base_model_prefix}.")}
     if to_train or kind == "AutoModel":  # only a classifier's head reads the pooler

@@ -14,20 +14,26 @@ HIDDEN = "[hidden]"
 
 _QUOTED = r"""(?:'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*")"""
 _NAMES = rf"(?:{_QUOTED}|-?\d+)(?:, (?:{_QUOTED}|-?\d+))*"
-_WORDS = r"(?:'[\w.-]{1,30}'|-?\d+)(?:, (?:'[\w.-]{1,30}'|-?\d+))*"
 _KEPT = (
-    rf"\b(?:class|classes|classes are|classes gives|scores for|labelled|against),? {_NAMES}",
-    # In a file that is misread, a text can stand where a label or a column's name should.
-    rf"\b(?:labels are|abusive-label|columns?|columns are):? {_WORDS}",
+    rf"\b(?:class|classes|classes are|classes gives|scores for|labelled|against|in the order),? {_NAMES}",
     rf"\bpip install {_QUOTED}",
     # The model has been sent nothing yet.
     rf"\bcannot be loaded\. [^'\"\n]*{_QUOTED}",
 )
-_QUOTATION = re.compile(rf"(?P<kept>{'|'.join(_KEPT)})|(?<![^\s(]){_QUOTED}")
+# In a file that is misread, a text can stand where a label or a column's name should. Only words stay.
+_CELLS = rf"\b(?:labels are|abusive-label|columns?|columns are):? {_NAMES}"
+_WORD = re.compile(r"'[\w.-]{0,30}'")
+_QUOTATION = re.compile(rf"(?P<kept>{'|'.join(_KEPT)})|(?P<cells>{_CELLS})|(?<![^\s(]){_QUOTED}")
 
 
 def hide(message: str) -> str:
-    return _QUOTATION.sub(lambda found: found["kept"] or HIDDEN, message)
+    return _QUOTATION.sub(_shown, message)
+
+
+def _shown(found: re.Match[str]) -> str:
+    if found["cells"]:
+        return re.sub(_QUOTED, lambda cell: cell[0] if _WORD.fullmatch(cell[0]) else HIDDEN, found["cells"])
+    return found["kept"] or HIDDEN
 
 
 @contextmanager

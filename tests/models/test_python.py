@@ -180,7 +180,7 @@ def test_opening_a_model_imports_no_heavy_library(root):
         (SVC(), ["ok", "rude"], True),
         (SVC(), ["hate", "ok", "rude"], False),
         (LogisticRegression(), ["ok", "rude"], True),
-        (FixedThresholdClassifier(LogisticRegression(), threshold=0.6), ["ok", "rude"], False),
+        (FixedThresholdClassifier(LogisticRegression(), threshold=0.6), ["ok", "rude"], True),
     ],
 )
 def test_a_scikit_learn_model_decides_as_its_predict_does(estimator, classes, scores):

@@ -11,6 +11,7 @@ from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClas
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
+import aaa
 from aaa.errors import AaaError, InputError
 from aaa.models.abusive import abusive_scores
 from aaa.models.classifier import ImageModel
@@ -36,14 +37,15 @@ def ask(model, texts=TEXTS, **options):
 
 
 @pytest.mark.parametrize("batch_size", [1, 2, 3])
-@pytest.mark.parametrize("kind", ["function", "file", "command"])
-def test_a_list_for_each_label(tmp_path, kind, batch_size):
+@pytest.mark.parametrize("kind", ["function", "file", "command", "URL"])
+def test_a_list_for_each_label(tmp_path, serve, kind, batch_size):
     (path := tmp_path / "model.py").write_text(SOURCE)
     exec(SOURCE, names := {"__name__": "model"})
     specs = {
         "function": names["predict"],
         "file": f"{path}:predict",
         "command": f"cmd:{sys.executable} {path}",
+        "URL": serve(lambda request, texts: request.reply(200, names["predict"](texts))),
     }
     answers = ask(specs[kind], batch_size=batch_size)
     assert answers.multi_label
@@ -80,6 +82,19 @@ def test_one_label_one_text_and_classes_that_add_up(output, abusive, expected):
 def test_dicts_that_are_refused(output, message):
     with pytest.raises(AaaError, match=message):
         ask(lambda _: output, TEXTS[:2])
+
+
+def test_a_service_that_echoes_a_rejected_text_puts_it_in_no_warning(serve):
+    def answer(request, texts):
+        if echoed := [text for text in texts if "zebra" in text]:
+            request.reply(400, {"error": f"cannot take {echoed[0]}"})
+        else:
+            request.reply(200, {"rude": [0.9 if "nitwit" in text else 0.1 for text in texts]})
+
+    data = {"text": ["you nitwit", "zebra nitwit", "good day"], "label": [1, 1, 0]}
+    results = aaa.attack(data, "evasion", serve(answer), abusive_class="rude")
+    assert (results.statuses["fooled"], results.statuses["error"]) == (1, 1)
+    assert "zebra" in results.rows.reason[1] and "zebra" not in str(results.warnings)
 
 
 def test_a_single_label_is_not_taken_to_be_abusive():
@@ -174,6 +189,6 @@ def test_a_multi_label_image_model_is_told_what_to_do(multi_label):
     opening = ImageModel(
         lambda _: [[0.9, 0.8]], Form((1, 2, 1)), ModelOptions(multi_label=multi_label)
     ).open()
-    with opening as model, pytest.raises(InputError, match="wrap .* in a function") as caught:
+    with opening as model, pytest.raises(InputError, match=r"wrap .* in a function") as caught:
         model([b"\0\xff"])
     assert "--multi-label" not in str(caught.value)

@@ -13,6 +13,7 @@ from aaa.errors import AaaError, InputError, excerpt
 from aaa.models.abusive import abusive_scores
 from aaa.models.options import ModelOptions
 from aaa.models.specs import open_model
+from aaa.models.word_gradients import Group, transformer_gradients
 from aaa.protocol import Goal, Try
 from aaa.report.hiding import hide
 from aaa.text.attacks.gradients import Focus
@@ -200,6 +201,10 @@ def test_any_quoted_text_is_hidden(text, marks):
     assert hide(message) == "the model's answer for [hidden] is odd. Its classes are 'a b', 'c'."
 
 
+def test_of_a_file_s_cells_only_single_words_are_shown():
+    assert hide("The columns are 'such a nitwit', 'label', 3.") == "The columns are [hidden], 'label', 3."
+
+
 def test_workers_several_attacks_and_rounds_agree(attack, rows_in):
     flags = "--abusive-class", "rude", "--abusive-class", "mean", "--threshold", 0.8, "--limit", 10
     assert attack("--model", "models.py:by_label", *flags).exit_code == 0
@@ -208,6 +213,7 @@ def test_workers_several_attacks_and_rounds_agree(attack, rows_in):
     assert "False alarms" in Path("two/report.html").read_text()
     flags += "--rounds", "--classes", "rude,mean", "--multi-label"
     while (done := attack(*flags, out="files")).exit_code == 3:
+        assert "in the order 'rude', 'mean'" in done.stdout
         path = max(Path("files").glob("round-*"))
         lines = path.read_text().splitlines()
         answers = zip(lines, *by_label([line.split("\t")[0] for line in lines]).values(), strict=True)
@@ -271,6 +277,44 @@ def test_gradients_lead_away_from_all_abusive_classes_together():
     mean, ok, rude = Linear().get_prob(["nitwit clown"])[0]
     expected = [mean - mean / (mean + rude), ok, rude - rude / (mean + rude)]
     np.testing.assert_allclose(slope(Linear(), "nitwit clown", ("mean", "rude")), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_a_transformer_s_gradient_is_that_of_the_abusive_score(multi_label):
+    import torch
+    from tokenizers import Tokenizer, models, pre_tokenizers
+    from transformers import BertConfig, BertForSequenceClassification, PreTrainedTokenizerFast
+
+    words = Tokenizer(models.WordLevel({"?": 0, "nitwit": 1}, "?"))
+    words.pre_tokenizer = pre_tokenizers.Whitespace()
+    size = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    torch.manual_seed(0)
+    model = BertForSequenceClassification(BertConfig(num_labels=3, initializer_range=0.5, **size)).eval()
+    batching = {"tokenizer": PreTrainedTokenizerFast(tokenizer_object=words), "length": 8, "tokens": 0}
+    gradient = transformer_gradients("m", model, batching)["gradient"]
+    [[found]] = gradient([("nitwit you", 0, [(0, 6)], Group((0, 2), multi_label))])
+    logits = model(torch.tensor([[1, 0]])).logits[0]
+    score = logits.sigmoid()[[0, 2]].max() if multi_label else logits.softmax(0)[[0, 2]].sum()
+    score.logit().backward()
+    np.testing.assert_allclose(found, model.get_input_embeddings().weight.grad[1], rtol=1e-3, atol=1e-5)
+
+
+def test_triggers_apply_to_the_abusive_labels(helper, tmp_path):
+    helper("similarity")
+    (tmp_path / "triggers.txt").write_text("rude -> lovely lovely\nmean -> lovely\n")
+
+    def diluted(texts):
+        return [0.1 if text.count("lovely") else 0.9 for text in texts]
+
+    results = aaa.attack(
+        NAMED,
+        "uat",
+        diluted,
+        rules=tmp_path / "triggers.txt",
+        abusive_class=1,
+        abusive_label=["rude", "mean"],
+    )
+    assert results.statuses["fooled"] == 24
 
 
 def test_a_gradient_attack_runs_on_the_abusive_classes():

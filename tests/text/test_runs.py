@@ -144,7 +144,7 @@ def test_a_target_among_named_classes():
         ("fooled", "blue"),
         ("skipped", None),
     ]
-    with pytest.raises(aaa.InputError, match="`classes` blue,red"):
+    with pytest.raises(aaa.InputError, match='classes="blue,red"'):
         aaa.attack(data | {"label": ["red", "blue"]}, "deepwordbug", lambda texts: [[0.3, 0.7]] * len(texts))
 
 
@@ -166,7 +166,7 @@ def test_one_text_of_a_pair_is_attacked():
 @pytest.mark.parametrize(
     ("texts", "model", "warning"),
     [
-        (["καλή ταινία"], lambda texts: [0.9] * len(texts), "no edit on any row"),
+        (["of the"], lambda texts: [0.9] * len(texts), "no edit on any row"),
         (["good film"], lambda texts: [0.9] * len(texts), "scores are flat"),
         (["good film"], lambda texts: [random.uniform(0.6, 1) for _ in texts], "same text differently"),
         (["good film"], lambda texts: [0.1] * len(texts), "No row was attacked"),
