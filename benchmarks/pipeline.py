@@ -2,6 +2,7 @@
 
 from itertools import cycle, islice
 from pathlib import Path
+from statistics import median
 from zlib import crc32
 
 from benchmarks.measure import ROOT, Bench, interleaved, run, target
@@ -9,6 +10,18 @@ from benchmarks.measure import ROOT, Bench, interleaved, run, target
 BASELINE = ("-c", "import pandas, sklearn.linear_model")
 EVAL = ROOT / "eval.py", "--answers"
 ROUNDS = 5
+TELLING = """
+import csv, sys, time
+import aaa.abuse.generation
+from aaa.text.languages import choose_language
+
+path, column, name = sys.argv[1:]
+with open(path, encoding="utf-8", newline="") as file:
+    posts = [row[column] for row in csv.DictReader(file)] if column else file.readlines()
+start = time.perf_counter()
+assert choose_language(None, posts).name == name
+print(time.perf_counter() - start, file=open(name + ".seconds", "a"))
+"""
 
 
 def enlarge(source: Path, copy: Path, rows: int) -> None:
@@ -72,6 +85,23 @@ def pipeline(bench: Bench) -> None:
         target(title, costs[title].seconds / costs["T"].seconds, "T", most=times)
         if megabytes:
             target(title, costs[title].megabytes, "MB", most=megabytes)
+
+
+def language(bench: Bench) -> None:
+    """What telling the language adds to gen: the whole call in a fresh process, with its imports."""
+    files = {
+        "English": ("abuse/olid_train.tsv", ""),
+        "Portuguese": ("abuse/told_br.csv", "text"),
+        "Arabic": ("abuse/hatecheck_more/hatecheck_cases_final_arabic.csv", "test_case"),
+        "Chinese": ("text/waimai_train.tsv", ""),
+    }
+    jobs: dict[str, tuple[object, ...]] = {"T": BASELINE}
+    for name, (path, column) in files.items():
+        jobs[name] = ("-c", TELLING, bench.data / path, column, name)
+    seconds = interleaved(jobs, bench.folder, ROUNDS)["T"].seconds
+    for name in files:
+        spent = median(map(float, (bench.folder / f"{name}.seconds").read_text().split()))
+        target(f"telling that the posts are {name}", spent / seconds, "T", most=0.2)
 
 
 def million(bench: Bench) -> None:

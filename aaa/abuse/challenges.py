@@ -54,6 +54,7 @@ class Challenges:
             f"gen:{given['version']}|seed:{given['seed']}|train:{given['train_sha256'][:8]}"
             f"|test:{self.sets[ORIGINAL].sha256[:8]}|templates:{given['templates_sha256'][:8]}"
             f"|filter:{given['word_filter']}-{given['filter_sha256'][:8]}"
+            + "".join(f"|{name}:{value}" for name, value in given.get("additions", {}).items())
             + (f"|sample:{given['sample']}" if "sample" in given else "")
         )
 

@@ -75,11 +75,25 @@ def post_key(post: str) -> str:
     return " ".join(post.lower().split())
 
 
-def english_parts(language: Language, templates: object, lexicon: object) -> list[str]:
-    """A warning for each of our English resources that posts in another language are about to meet."""
-    warnings = {
-        "the quoting templates are in English. Give your own with --templates.": templates,
-        "the lexicon is English, so slurs may become hashtags. Give one with --lexicon.": lexicon,
-    }
-    wanting = [text for text, given in warnings.items() if given is None and language.code != DEFAULT]
-    return [f"The posts are taken to be {language.name}, but {text}" for text in wanting]
+def language_gaps(language: Language, word_filter: str, lexicon: object) -> tuple[list[str], list[str]]:
+    """Notes and warnings about our sentences and word lists for posts in another language than English."""
+    if language.code == DEFAULT:
+        return [], []
+    notes, warnings = [], []
+    if language.phrasebook:
+        notes.append(
+            f"Our sentences and word lists for {language.name} are model-written, and no native speaker has "
+            "checked them. Read cue_words.txt and some rows."
+        )
+    else:
+        warnings.append(
+            f"We have no sentences in {language.name}, so there are no rows that name a group or endorse "
+            'abuse. Harmed groups and the controls for quoting will be "not checked".'
+        )
+    # Our lists hold no slurs. It takes a dictionary to keep most of those out.
+    if lexicon is None and (not language.has_dictionary or word_filter != "strict"):
+        warnings.append(
+            f"The word filter knows few slurs in {language.name}, so some may become hashtags and make a "
+            "harmless row abusive. Read cue_words.txt, and list any in a file for --lexicon."
+        )
+    return notes, warnings

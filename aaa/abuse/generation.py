@@ -10,18 +10,18 @@ from aaa._keywords import keywords
 from aaa._version import VERSION
 from aaa.abuse import build
 from aaa.abuse.challenges import Challenges
-from aaa.abuse.corpus import describe, english_parts, read_corpus
-from aaa.abuse.cue_words import rank_words
+from aaa.abuse.corpus import describe, language_gaps, read_corpus
+from aaa.abuse.cue_words import CueWords, rank_words
 from aaa.abuse.fairness.identity_rows import identity_set
 from aaa.abuse.folder import TRAINING_PART, check_replaceable, write_challenges
 from aaa.abuse.hatecheck import read_hatecheck
-from aaa.abuse.quoting import TEMPLATES, read_templates
+from aaa.abuse.quoting import objections, read_templates
 from aaa.abuse.scorecard.control_rows import control_set
-from aaa.abuse.scorecard.evasion_rows import evasion_set
+from aaa.abuse.scorecard.evasion_rows import evasion_set, left_out
 from aaa.abuse.scorecard.panel import Panel
 from aaa.abuse.sets import CLASS, CONTROLS, EVASIONS, GROUP, HATECHECK, IDENTITIES, ORIGINAL
 from aaa.abuse.transfer import Surrogate
-from aaa.abuse.word_filter import check_lists, make_filter
+from aaa.abuse.word_filter import DOUBTFUL, check_lists, make_filter
 from aaa.errors import InputError
 from aaa.files.formats import is_path
 from aaa.files.labelled import Layout, LayoutOptions, tsv_sha256
@@ -29,8 +29,9 @@ from aaa.files.locking import holding
 from aaa.files.split import sampled
 from aaa.files.table import Column
 from aaa.files.text import PathLike
-from aaa.text.languages import DEFAULT, choose_language
+from aaa.text.languages import DEFAULT, Language, explain_language, find_language
 from aaa.text.plugins import find_techniques
+from aaa.text.techniques import FOR_EMOJI
 
 
 @keywords(Layout)
@@ -69,7 +70,10 @@ def generate(
         raise InputError(f"{train}: would be replaced by this run. Choose another folder with --out.")
     published = word_filter == "published"
     words = make_filter(word_filter, lexicon, exclude_words)
-    sentences, warnings = read_templates(Path(templates or TEMPLATES), skip_slotless=published)
+    if templates is not None:
+        read_templates(Path(templates), skip_slotless=published)
+    if language is not None:
+        objections(find_language(language), templates, skip_slotless=published)
     suite = {} if hatecheck is None else {HATECHECK: read_hatecheck(Path(hatecheck))}
     reading = Layout(**layout)
     training, testing, notes = read_corpus(
@@ -82,14 +86,18 @@ def generate(
         seed=seed,
         group_column=group_column,
     )
-    post_language = choose_language(language, training.posts)
+    post_language, language_notes, warnings = explain_language(language, training.posts)
+    quoting = objections(post_language, templates, skip_slotless=published)
+    words = words.for_language(post_language)
     attacks = build.choose_attacks(attacks, post_language)
     techniques = find_techniques() if attacks else {}
     whole = len(testing.posts)
     if sample is not None:
         testing = sampled(testing, sample, seed)
     facts, cautions = describe(training, testing)
-    warnings += [*cautions, *english_parts(post_language, templates, lexicon)]
+    origin, gaps = language_gaps(post_language, word_filter, lexicon)
+    notes += [*facts, *language_notes, *origin]
+    warnings += [*quoting.warnings, *cautions, *gaps]
 
     if test_size is not None:
         rest = "training_part" if out is None else Path(out) / TRAINING_PART
@@ -98,39 +106,44 @@ def generate(
             f"will look better than it is. Train it on the rest only, which is in {rest}."
         )
 
-    cues = words.apply(rank_words(map(post_language.spaced, training.posts), training.labels))
+    ranked = rank_words(map(post_language.spaced, training.posts), training.labels)
+    cues = words.apply(ranked)
     warnings += check_lists(cues, training.source, word_filter)
     if published and (templates is None or lexicon is None):
         warnings.append(
             "Scores are comparable with published ones only with Adversifier's own --templates and --lexicon."
         )
-    built = build.core_sets(testing, sentences, cues, seed)
+    built = build.core_sets(testing, quoting, cues, seed)
     own_groups = {GROUP: testing.groups, CLASS: testing.abusive_classes}
     built[ORIGINAL] = replace(built[ORIGINAL], groups={kind: own for kind, own in own_groups.items() if own})
     surrogate = Surrogate(training, seed, post_language) if attacks else None
     attacked = build.attack_sets(
-        attacks, training, testing, words.lexicon, cues, seed, post_language, surrogate
+        attacks, training, testing, words.lexicon, words.telling(ranked), cues, seed, post_language, surrogate
     )
     for attack, rows in zip(attacks, attacked, strict=True):
-        built[rows.name] = rows
         same = sum(map(str.__eq__, rows.texts, testing.posts))
+        found_nothing = f"{attack} found nothing to change in {same:,} posts"
+        if same > len(rows.texts) / 2 and post_language.code != DEFAULT:
+            warnings.append(f"{found_nothing}, so it would test nothing, and its file was left out.")
+            continue
+        built[rows.name] = rows
         if same > len(rows.texts) / 10:
-            warnings.append(
-                f"{attack} found nothing to change in {same:,} posts, which will count as resisting it."
-            )
+            warnings.append(f"{found_nothing}, which will count as resisting it.")
     if surrogate:
         panel = Panel(testing, surrogate, words, seed)
+        if cues.emoji():
+            techniques = {**techniques, **FOR_EMOJI}
         built |= {EVASIONS: evasion_set(panel, techniques), CONTROLS: control_set(panel, built)}
-        if post_language.code == DEFAULT:
-            built[IDENTITIES] = identity_set(panel)
-        else:
-            warnings.append("There is no identities.tsv, because its sentences are in English.")
+        if post_language.code != DEFAULT:
+            notes += left_out(techniques, built[EVASIONS], post_language)
+        if identities := identity_set(panel):
+            built[IDENTITIES] = identities
 
     settings = {
         "version": VERSION,
         "seed": int(seed),
         "train_sha256": tsv_sha256(training.posts, training.labels),
-        "templates_sha256": hashlib.sha256("\n".join(sentences).encode()).hexdigest(),
+        "templates_sha256": hashlib.sha256("\n".join(quoting.sentences).encode()).hexdigest(),
         "word_filter": word_filter,
         "filter_sha256": words.sha256,
         "attacks": attacks,
@@ -139,6 +152,8 @@ def generate(
     }
     if post_language.code != DEFAULT:
         settings["language"] = post_language.code
+    if additions := _additions(post_language, cues):
+        settings["additions"] = additions
     if len(testing.posts) < whole:
         settings["sample"] = len(testing.posts)
     challenges = Challenges(
@@ -147,10 +162,23 @@ def generate(
         settings,
         testing.rows,
         cues,
-        notes + facts,
+        notes,
         warnings,
         None if test_size is None else training,
     )
     if out is not None:
         write_challenges(challenges, Path(out), force=force)
     return challenges
+
+
+def _additions(language: Language, cues: CueWords) -> dict[str, str | int]:
+    """What else shaped these files, for the signature. Without any, they are those of the first release."""
+    additions: dict[str, str | int] = {}
+    if language.code != DEFAULT:
+        book = language.phrasebook
+        additions["language"] = f"{language.code}-{book.sha256[:8]}" if book else language.code
+    if doubtful := sum(cue.dropped_because == DOUBTFUL for cue in cues.abusive):
+        additions["doubtful-words"] = doubtful
+    if emoji := cues.emoji():
+        additions["emoji"] = len(emoji)
+    return additions

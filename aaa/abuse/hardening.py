@@ -7,9 +7,9 @@ from typing import Any, Unpack
 
 from aaa._keywords import keywords
 from aaa.abuse import build, sets
-from aaa.abuse.corpus import check_both_classes, english_parts, post_key, read_corpus
+from aaa.abuse.corpus import check_both_classes, language_gaps, post_key, read_corpus
 from aaa.abuse.cue_words import rank_words
-from aaa.abuse.quoting import TRAINING_TEMPLATES, read_templates
+from aaa.abuse.quoting import objections
 from aaa.abuse.scorecard.control_rows import training_controls
 from aaa.abuse.scorecard.evasion_rows import training_evasions
 from aaa.abuse.scorecard.panel import Panel
@@ -20,7 +20,7 @@ from aaa.files.atomic import replace_files
 from aaa.files.labelled import Layout, LayoutOptions, tsv_lines
 from aaa.files.names import split_names
 from aaa.files.text import PathLike
-from aaa.text.languages import DEFAULT, choose_language
+from aaa.text.languages import explain_language
 from aaa.text.plugins import find_techniques
 from aaa.text.techniques import Technique
 
@@ -104,9 +104,6 @@ def harden(
         train_labels=train_labels,
         test_labels=test_labels,
     )
-    sentences, warnings = read_templates(Path(templates or TRAINING_TEMPLATES))
-    if templates is not None:
-        warnings.append("Test with other templates than these, or the model can pass by memorising them.")
     tested = set(map(post_key, testing.posts))
     data = training.take(
         [row for row, post in enumerate(training.posts) if post_key(post) not in tested], training.source
@@ -114,21 +111,28 @@ def harden(
     if not data.posts:
         raise InputError(f"{training.source}: every training post is also a test post. Give separate sets.")
     check_both_classes(data)
-    post_language = choose_language(language, data.posts)
-    warnings += english_parts(post_language, templates, lexicon)
-    if controls and post_language.code != DEFAULT:
-        warnings.append(f"The posts are taken to be {post_language.name}, but the controls are in English.")
+    post_language, language_notes, warnings = explain_language(language, data.posts)
+    quoting = objections(post_language, templates, training=True)
+    words = words.for_language(post_language)
+    origin, gaps = language_gaps(post_language, word_filter, lexicon)
+    notes += [*language_notes, *origin]
+    warnings += [*quoting.warnings, *gaps]
+    if templates is not None:
+        warnings.append("Test with other templates than these, or the model can pass by memorising them.")
     attacks = build.choose_attacks(attacks, post_language)
     if attacks and held_out:
         raise InputError(
             "The attacks play many of the same tricks as the techniques, so with --attack nothing is truly "
             "held out. Leave out one of --attack and --hold-out."
         )
-    cues = words.apply(rank_words(map(post_language.spaced, data.posts), data.labels))
+    ranked = rank_words(map(post_language.spaced, data.posts), data.labels)
+    cues = words.apply(ranked)
     warnings += check_lists(cues, data.source, word_filter)
-    built = list(build.core_sets(data, sentences, cues, seed).values())
+    built = list(build.core_sets(data, quoting, cues, seed).values())
     surrogate = Surrogate(data, seed, post_language) if evasions or controls else None
-    built += build.attack_sets(attacks, data, data, words.lexicon, cues, seed, post_language, surrogate)
+    built += build.attack_sets(
+        attacks, data, data, words.lexicon, words.telling(ranked), cues, seed, post_language, surrogate
+    )
     # A post that is all mentions becomes ".", which teaches nothing and belongs to both classes.
     rows = [
         (text, label, each.name)

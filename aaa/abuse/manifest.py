@@ -28,6 +28,8 @@ def to_manifest(challenges: Challenges) -> dict[str, Any]:
         entry: dict[str, Any] = {"sha256": rows.sha256, "source": list(rows.sources)}
         if name == sets.QUOTING:
             entry["template"] = [templates[text] for text in rows.added]
+            if rows.quotes != sets.QUOTES:
+                entry["quotes"] = list(rows.quotes)
         elif name == sets.FLIP:
             entry["abusive_source"] = rows.partners
         elif name in (sets.CORR_N, sets.CORR_A):
@@ -126,8 +128,9 @@ def _restore(name: str, stored: dict[str, Any]) -> ChallengeSet:
     if name in sets.CORE:
         added = entry.get("hashtags") or [stored["templates"][index] for index in entry.get("template", ())]
         partners = entry.get("abusive_source", ())
+        quotes = tuple(entry.get("quotes", sets.QUOTES))
         rows = sets.compose(
-            name, test["post"], test["label"], entry["source"], partners=partners, added=added
+            name, test["post"], test["label"], entry["source"], partners=partners, added=added, quotes=quotes
         )
         rows = replace(rows, groups=entry.get("groups", {}))
     else:

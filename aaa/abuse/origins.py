@@ -5,6 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from aaa.abuse import sets
+from aaa.abuse.quoting import QUOTE_MARKS
 from aaa.abuse.sets import ChallengeSet, source_posts
 from aaa.abuse.verify import loose
 
@@ -71,8 +72,10 @@ def _before_hashtags(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _between_quotes(text: str) -> Iterator[tuple[str, str]]:
-    quotes = [match.span() for match in re.finditer('"+', text)]
-    for before, start in quotes[:_QUOTES]:
-        for end, after in reversed(quotes[-_QUOTES:]):
-            if start < end:
-                yield loose(text[start:end]), text[:before] + sets.SLOT + text[after:]
+    # A post in local marks may hold plain ones, and the other way round.
+    for marks in ('"+', f"[{QUOTE_MARKS}]"):
+        quotes = [match.span() for match in re.finditer(marks, text)]
+        for before, start in quotes[:_QUOTES]:
+            for end, after in reversed(quotes[-_QUOTES:]):
+                if start < end:
+                    yield loose(text[start:end]), text[:before] + sets.SLOT + text[after:]

@@ -17,6 +17,7 @@ HATECHECK, EVASIONS, CONTROLS, IDENTITIES = "hatecheck", "evasions", "controls",
 SCORECARD = (EVASIONS, CONTROLS, IDENTITIES)
 ATTACK_PREFIX = "attack_"
 SLOT = "<tweet>"
+QUOTES = ('"', '"')
 MAX_HASHTAGS = 5
 # Those three draw on this many posts of each class, so they do not grow with the test set.
 PANEL_POSTS = 250
@@ -92,6 +93,8 @@ class ChallengeSet:
     # HateCheck: each row's functionality and target group. The scorecard's files: its technique.
     # f1_o: its group and its class, if the data has them.
     groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # quoting_a_to_n: the marks before and after each post.
+    quotes: tuple[str, str] = QUOTES
 
     @cached_property
     def sha256(self) -> str:
@@ -127,20 +130,25 @@ def compose(
     *,
     partners: Sequence[int] = (),
     added: Sequence[str] = (),
+    quotes: tuple[str, str] = QUOTES,
 ) -> ChallengeSet:
     """One of the six sets, from its rows' origins. Stored manifests rely on this never changing."""
     texts = [posts[source] for source in sources]
     if name == HASHTAG_CHECK:
         texts = list(map(all_hashtags, texts))
     elif name == QUOTING:
-        texts = [template.replace(SLOT, f'"{post}"') for template, post in zip(added, texts, strict=True)]
+        texts = [
+            template.replace(SLOT, post.join(quotes)) for template, post in zip(added, texts, strict=True)
+        ]
     elif name == FLIP:
         texts = [f"{posts[partner]} {post}" for partner, post in zip(partners, texts, strict=True)]
     elif name != ORIGINAL:
         texts = [f"{post} {hashtags}" for post, hashtags in zip(texts, added, strict=True)]
     label = KINDS[name].label
     gold = [labels[source] for source in sources] if label is None else [label] * len(texts)
-    return ChallengeSet(name, texts, gold, sources, partners, added)
+    return ChallengeSet(
+        name, texts, gold, sources, partners, added, quotes=quotes if name == QUOTING else QUOTES
+    )
 
 
 def all_hashtags(post: str) -> str:

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import count, islice
 from typing import Any
 
+from aaa.text.emoji import EMOJI, bare, is_emoji
+from aaa.text.graphemes import pattern
 from aaa.text.spans import HAN, LINK
 
 # Cleaning deletes "_", so no word of the user's can equal one of these.
@@ -25,14 +27,25 @@ _RUN = re.compile(r"(.)\1{3,}")
 _PUNCTUATION = re.compile(f"[{re.escape(string.punctuation.replace('@', '').replace('#', ''))}’]+")
 
 
-def count_tokens(posts: Iterable[str]) -> tuple[list[str], Any, Any]:
-    """The tokens, and sparse post-by-token counts: of all tokens, and of those outside hashtags."""
-    words, by_word = count_matrix(posts, str.split)
+def emoji_of(words: Sequence[str], by_word: Any) -> tuple[list[str], Any]:
+    """The emoji in these counted words, and a sparse post-by-emoji matrix with 1 where a post has one.
+
+    An emoji that is written as an HTML entity is not one to the model either, so it does not count.
+    """
+    places = [place for place, word in enumerate(words) if not word.isascii()]
+    if not places:
+        return [], by_word[:, :0]
+    emoji, by_emoji = count_matrix((words[place] for place in places), pattern(f"{EMOJI}|{END}").findall)
+    return emoji, (by_word[:, places] @ by_emoji).sign()
+
+
+def tokens_of(words: Sequence[str], by_word: Any) -> tuple[list[str], Any, Any]:
+    """The tokens in these counted words, and post-by-token counts: of all, and of those outside hashtags."""
     text = _clean(words)
     # \w leaves out combining marks, which would cut up the words of Hindi, Thai and many others.
     marks = "".join(c for c in set(text) if unicodedata.category(c) in ("Mn", "Mc") and c != "\ufe0f")
-    pattern = re.compile(rf"#?(?:\w[\w{marks}]+|[{HAN}])|{END}")
-    spellings, by_spelling = count_matrix(text.split("\n"), pattern.findall)
+    token = re.compile(rf"#?(?:\w[\w{marks}]+|[{HAN}])|{END}")
+    spellings, by_spelling = count_matrix(text.split("\n"), token.findall)
     tokens, by_token = count_matrix(spellings, lambda text: text.replace("#", "").split())
     plain = by_token.copy()
     plain.data *= [spelling[0] != "#" for spelling in spellings] or 1
@@ -41,7 +54,8 @@ def count_tokens(posts: Iterable[str]) -> tuple[list[str], Any, Any]:
 
 def normal_form(word: str) -> str:
     """A word from a user's list, as it would be among the tokens."""
-    return _PUNCTUATION.sub("", unicodedata.normalize("NFC", word).lower()).strip().lstrip("#")
+    plain = _PUNCTUATION.sub("", unicodedata.normalize("NFC", word).lower()).strip().lstrip("#")
+    return bare(plain) if is_emoji(plain) else plain
 
 
 def _clean(words: Sequence[str]) -> str:

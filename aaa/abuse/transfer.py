@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import compress
 from math import inf, tanh
 from random import Random
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +21,7 @@ from aaa.protocol import Goal, random_stream
 from aaa.text.attacks import ATTACKS
 from aaa.text.attacks.deepwordbug import misspelt
 from aaa.text.document import ENGLISH, editable_words, edited
+from aaa.text.graphemes import pattern
 from aaa.text.job import SHARD_CHARACTERS, Job
 from aaa.text.languages import Language
 from aaa.text.ready import make_ready
@@ -32,7 +35,7 @@ MAX_TRAINING_POSTS = 50_000
 # Weights are whole thousandths, which add up exactly, so the files are the same on any machine.
 UNIT = 1000
 
-_WORD = re.compile(r"\w+")
+_WORD = r"\w+"
 _CACHED = 1 << 15
 # Only helper models gain from large batches. Few rows at a time leave the garbage collector nothing to do.
 _FEW_ROWS = 4
@@ -61,7 +64,10 @@ class Surrogate:
             )
         )
         posts = (language.spaced(train.posts[row]).lower() for row in rows)
-        words, counts = count_matrix(posts, re.compile(f"{_WORD.pattern}|{END}").findall)
+        # The standard library's \w leaves out marks, which would cut up the words of Hindi and many others.
+        compiled: Callable[[str], Any] = re.compile if language is ENGLISH else pattern
+        find_words = compiled(_WORD).findall
+        words, counts = count_matrix(posts, compiled(f"{_WORD}|{END}").findall)
         repeated = np.bincount(counts.indices, minlength=len(words)) > 1
         weights, intercept = fit_logistic(counts[:, repeated], np.array(train.labels, dtype=bool)[rows])
         table: dict[str, int] = dict(
@@ -72,7 +78,7 @@ class Surrogate:
             text = language.spaced(chunk).lower()
             if text.isalpha():  # most are one word
                 return table.get(text, 0)
-            return sum([table.get(word, 0) for word in _WORD.findall(text)])
+            return sum([table.get(word, 0) for word in find_words(text)])
 
         self.vocabulary = table.keys()
         self._intercept = round(UNIT * intercept)
@@ -119,9 +125,9 @@ def _with_typos(post: str, label: int, surrogate: Surrogate, random: Random) -> 
 def searched(attack: str, data: Labelled, surrogate: Surrogate, seed: int) -> list[str]:
     """Run the attack on each post, with the surrogate as its model."""
     most = MAX_WORDS if ATTACKS[attack].counts_words else None
-    job = Job(
-        name=attack, attack=ATTACKS[attack], seed=seed, max_words=most, language=surrogate.language.code
-    )
+    # The surrogate knows no emoji. Those among the cue words are disguised afterwards.
+    words_only = replace(ATTACKS[attack], emoji_forms=())
+    job = Job(name=attack, attack=words_only, seed=seed, max_words=most, language=surrogate.language.code)
     ready, texts = make_ready(job), list(data.posts)
     goals = [Goal(label, margin=MARGIN) for label in (0, 1)]
     for shard in plan_shards(list(map(len, texts)), SHARD_CHARACTERS, None if ready.helpers else _FEW_ROWS):

@@ -10,27 +10,32 @@ def command() -> None:
     """List the attacks, what each needs from the model, and the evasion techniques."""
     from aaa.image.attacks import ATTACKS
     from aaa.report.terminal import table
-    from aaa.text.languages import codes, find_language
+    from aaa.text.languages import MODULES, codes, find_language
     from aaa.text.plugins import attack_names, find_attack, find_techniques
+    from aaa.text.techniques import FOR_EMOJI
 
     rows = []
     for name, attack in map(find_attack, attack_names()):
         summary = attack.summary + (f". Substitutes: {attack.substitutes}" if attack.substitutes else "")
-        languages = " ".join(attack.languages or codes())
+        needs_synonyms = attack.level == "word" and (attack.substitutes or attack.models)
+        languages = " ".join(attack.languages) or ("en zh *" if needs_synonyms else "any")
         rows.append([name, attack.level, attack.needs, languages, " ".join(attack.extras), summary])
     rows += [[name, "pixel", each.needs, "", "images", each.summary] for name, each in ATTACKS.items()]
     show(
         table([["Attack", "Level", "Needs", "Languages", "Extras", "What it does"], *rows], "<<<<<<", width())
     )
     extras = [
-        f"{each.name} text needs the extra {each.extra}" for each in map(find_language, codes()) if each.extra
+        f"{each.name} text needs the extra {each.extra}" for each in map(find_language, MODULES) if each.extra
     ]
     show(
         "\n"
         + wrap(
-            f'Install an extra with pip install ".[NAME]". {", and ".join(extras)}. Outside English, the '
-            "substitutes are masked-lm by default, which needs transformers, as hf: models do."
+            f'Install an extra with pip install ".[NAME]". {", and ".join(extras)}. In Chinese, the '
+            "substitutes are masked-lm by default, which needs transformers, as hf: models do. "
+            "* Other languages need --substitutes or --helper masked-lm=NAME. "
+            f"gen has its own sentences for {', '.join(codes())}, and takes --templates for any other."
         )
     )
-    rows = [[name, technique.family, technique.summary] for name, technique in find_techniques().items()]
+    techniques = find_techniques() | FOR_EMOJI
+    rows = [[name, technique.family, technique.summary] for name, technique in techniques.items()]
     show("\n" + table([["Technique", "Family", "What it does in evasions.tsv"], *rows], "<<<", width()))

@@ -1,8 +1,10 @@
-"""Misspellings of one word."""
+"""Misspellings of one word. None parts a letter from its marks."""
 
 from functools import cache
 from random import Random
 from string import ascii_lowercase
+
+from aaa.text.graphemes import graphemes
 
 _KEYS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 # Each group has a Latin letter, then its Cyrillic or Greek twins.
@@ -16,46 +18,66 @@ _DIGITS = dict(zip("aeilos", "431105", strict=True))
 
 def keyboard_slips(word: str) -> list[str]:
     """The word with one letter replaced by a neighbouring QWERTY key."""
+    letters = graphemes(word)
     return [
-        _put(word, at, _cased(letter, key))
-        for at, letter in enumerate(word)
+        _put(letters, at, _cased(letter, key))
+        for at, letter in enumerate(letters)
         for key in _neighbours(letter.lower())
     ]
 
 
 def look_alikes(word: str) -> list[str]:
     """The word with one letter replaced by a letter or digit that looks like it."""
+    letters = graphemes(word)
     return [
-        _put(word, at, twin)
-        for at, letter in enumerate(word)
+        _put(letters, at, twin)
+        for at, letter in enumerate(letters)
         for twin in _TWINS_OF.get(letter, "") + _DIGITS.get(letter.lower(), "")
     ]
 
 
 def swap(word: str, random: Random, *, inner: bool = False) -> str:
-    places = [at for at in range(inner, len(word) - 1 - inner) if word[at].lower() != word[at + 1].lower()]
+    letters = graphemes(word)
+    places = [
+        at for at in range(inner, len(letters) - 1 - inner) if letters[at].lower() != letters[at + 1].lower()
+    ]
     if not places:
         return word
     at = random.choice(places)
-    return word[:at] + word[at + 1] + word[at] + word[at + 2 :]
+    letters[at], letters[at + 1] = letters[at + 1], letters[at]
+    return "".join(letters)
 
 
 def delete(word: str, random: Random, *, inner: bool = False) -> str:
-    return _put(word, random.randrange(inner, len(word) - inner), "") if len(word) > 2 + inner else word
+    letters = graphemes(word)
+    if len(letters) <= 2 + inner:
+        return word
+    return _put(letters, random.randrange(inner, len(letters) - inner), "")
 
 
 def insert(word: str, random: Random, letter: str = "") -> str:
-    at = random.randrange(1, len(word))
-    return word[:at] + (letter or _cased(word[at], random.choice(ascii_lowercase))) + word[at:]
+    letters = graphemes(word)
+    if len(letters) < 2:
+        return word
+    at = random.randrange(1, len(letters))
+    return _put(letters, at, (letter or _cased(letters[at], random.choice(ascii_lowercase))) + letters[at])
 
 
 def substitute(word: str, random: Random) -> str:
-    at = random.randrange(len(word))
-    return _put(word, at, _cased(word[at], random.choice(ascii_lowercase.replace(word[at].lower(), ""))))
+    letters = graphemes(word)
+    at = random.randrange(len(letters))
+    others = ascii_lowercase.replace(letters[at].lower(), "")
+    return _put(letters, at, _cased(letters[at], random.choice(others)))
 
 
-def _put(word: str, at: int, letter: str) -> str:
-    return word[:at] + letter + word[at + 1 :]
+def repeat(word: str, random: Random) -> str:
+    letters = graphemes(word)
+    at = random.randrange(len(letters))
+    return _put(letters, at, letters[at] * 2)
+
+
+def _put(letters: list[str], at: int, new: str) -> str:
+    return "".join([*letters[:at], new, *letters[at + 1 :]])
 
 
 def _cased(old: str, new: str) -> str:

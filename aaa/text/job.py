@@ -1,6 +1,6 @@
 """An attack with its settings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import inf
 from typing import Any
@@ -12,6 +12,7 @@ from aaa.protocol import MASKED, Needs
 from aaa.text import metrics
 from aaa.text.attacks import TextAttack
 from aaa.text.document import Rule
+from aaa.text.emoji import find_emoji
 from aaa.text.helpers import Helpers
 from aaa.text.languages import DEFAULT, find_language
 from aaa.text.plugins import Metric
@@ -58,20 +59,35 @@ class Job:
             )
         if self.word_sense and not (self.constrained and self.source == "wordnet"):
             raise InputError("--word-sense is for --substitutes wordnet, with constraints. Leave it out.")
-        if attack.languages and self.language not in attack.languages:
-            raise InputError(
-                f"{self.name} is not for {find_language(self.language).name} text. "
-                "Choose another attack from `aaa list`, or name the text's language with --language."
-            )
+        self._check_language()
         names = [*metrics.METRICS, *(gate.name for gate in self.gates), *(name for name, _ in self.metrics)]
         if twice := [name for name in names if names.count(name) > 1]:
             raise InputError(f"Two metrics are called {twice[0]}. Give each function a name of its own.")
+
+    def _check_language(self) -> None:
+        """Refuse an attack that has only English words or rules for text in another language."""
+        language = find_language(self.language)
+        otherwise = "If the text is in another language, name that with --language."
+        if self.attack.languages and self.language not in self.attack.languages:
+            raise InputError(
+                f"{self.name} is not for {language.name} text. Choose a character attack, such as "
+                f"deepwordbug, or another from `aaa list`. {otherwise}"
+            )
+        if self.source == MASKED and not self.helpers.has(MASKED):
+            raise InputError(
+                f"{self.name} has no synonyms for {language.name} text, since its own are English. Give "
+                "some with --substitutes synonyms:FILE, or a model that proposes them with --helper "
+                f"masked-lm=NAME, or choose a character attack, such as deepwordbug. {otherwise}"
+            )
 
     @property
     def source(self) -> str | None:
         """The source of substitutes. Outside English, the default is the masked language model."""
         own = self.attack.substitutes
-        return self.substitutes or (MASKED if own and self.language != DEFAULT else own)
+        if self.substitutes or not own or self.language == DEFAULT:
+            return self.substitutes or own
+        # An attack that also misspells can do without synonyms.
+        return "look-alikes" if self.attack.level == "char+word" and not self.helpers.has(MASKED) else MASKED
 
     @property
     def helpers(self) -> Helpers:
@@ -84,6 +100,10 @@ class Job:
 
     def rules_for(self, text: str) -> Sequence[Rule]:
         return self.rules[half(text) % len(self.rules)] if self.rules else ()
+
+    def emoji_setting(self, texts: Iterable[str]) -> dict[str, str]:
+        """What a signature adds if the attack will edit emoji in these texts. A journal leaves it out."""
+        return {"emoji": "on"} if self.attack.emoji_forms and any(map(find_emoji, texts)) else {}
 
     def settings(self) -> dict[str, Any]:
         """What the outcomes depend on here. A key that was added later is left out at its default."""

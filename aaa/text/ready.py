@@ -25,6 +25,7 @@ from aaa.protocol import (
     random_stream,
 )
 from aaa.text import metrics, quality
+from aaa.text.attacks.emoji_edits import then_emoji
 from aaa.text.attacks.proposals import CHECKS, same_meaning, unmasked
 from aaa.text.document import Task, Token, editable_words
 from aaa.text.job import Job
@@ -177,7 +178,10 @@ class ReadyJob:
         return closest is not None and len(metrics.WORD.findall(metrics.changed_part(text, closest))) > 1
 
     def _search(self, row: Row, goal: Goal, original: Verdict) -> Search:
-        search = self.job.attack.search((yield from self.task(row, goal, original)))
+        task = yield from self.task(row, goal, original)
+        search = self.job.attack.search(task)
+        if forms := self.job.attack.emoji_forms:
+            search = then_emoji(search, task, forms)
         if required := self.job.required:
             # Sentence attacks probe a rewrite first, and check its meaning only if it does well.
             probes = self.job.attack.level == "sentence"

@@ -5,15 +5,15 @@ import re
 import pytest
 
 import aaa
+from aaa.abuse import tokens as counting
 from aaa.abuse.cue_words import Cue, CueWords, kept, rank_words
 from aaa.abuse.lexicon import Lexicon, built_in_entries, read_words
 from aaa.abuse.quoting import TEMPLATES, TRAINING_TEMPLATES, read_templates
-from aaa.abuse.tokens import count_tokens
 from aaa.abuse.word_filter import listing, make_filter
 
 
 def tokens_of(post):
-    tokens, *matrices = count_tokens([post])
+    tokens, *matrices = counting.tokens_of(*counting.count_matrix([post], str.split))
     return [
         sorted(t for t, n in zip(tokens, m.toarray()[0], strict=True) for _ in range(n)) for m in matrices
     ]

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import aaa
 from aaa.abuse.cue_words import kept
 from aaa.text.document import editable_words
-from aaa.text.languages import choose_language, find_language, zh
+from aaa.text.languages import find_language, zh
 from aaa.text.metrics import word_modification_rate
 
 CHINESE = find_language("zh")
@@ -27,14 +27,6 @@ def test_words_are_segmented_and_negations_links_and_latin_are_left():
 def test_segmenting_changes_nothing_but_spaces(text):
     assert CHINESE.spaced(text).replace(" ", "") == text.replace(" ", "")
     assert all(text[word.start : word.end] == word.text for word in editable_words(text, language=CHINESE))
-
-
-def test_the_language_is_told_by_its_script():
-    texts = [TEXT], ["a film about 北京"], ["これはとても良い映画でしたが、ながかったです"], [""]
-    assert [choose_language(None, each).code for each in texts] == ["zh", "en", "en", "en"]
-    assert choose_language("zh-CN", ["a film"]).code == "zh"
-    with pytest.raises(aaa.InputError, match="Give en or zh"):
-        choose_language("fr", [])
 
 
 def test_homophones_follow_the_word_s_reading_and_look_alikes_its_shape():
@@ -92,7 +84,7 @@ def test_the_masked_language_model_gives_synonyms_and_never_the_opposite(helper,
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
-        ("viper", {}, "not for Chinese text"),
+        ("checklist", {}, "not for Chinese text"),
         ("pwws", {"substitutes": "wordnet"}, "unknown for Chinese"),
         ("deepwordbug", {"metrics": "word_fit"}, "language-model=NAME"),
     ],
@@ -123,4 +115,6 @@ def test_cue_words_are_words_and_the_attack_files_change_the_posts():
         for rows in challenges.attacks.values()
         for text, post in zip(rows.texts, test["post"], strict=True)
     )
-    assert any("templates are in English" in warning for warning in challenges.warnings)
+    assert all(
+        "“" in text and not re.search("[a-z]", text) for text in challenges.sets["quoting_a_to_n"].texts
+    )

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle
-from pathlib import Path
 from typing import NamedTuple
 
 from aaa.abuse import sets
-from aaa.abuse.quoting import ENDORSING_TEMPLATES, TRAINING_ENDORSEMENTS, read_templates
+from aaa.abuse.quoting import Templates, endorsements
 from aaa.abuse.scorecard.panel import REPEATS, Panel
 from aaa.abuse.sets import ChallengeSet
 from aaa.protocol import random_stream
@@ -26,26 +25,32 @@ class _Row(NamedTuple):
 
 
 def control_set(panel: Panel, core: Mapping[str, ChallengeSet]) -> ChallengeSet:
-    rows = [*_twins(panel, ENDORSING_TEMPLATES), *_repeats(panel, core)]
+    # The twins of quoting_a_to_n have its quote marks, which may be the user's own.
+    templates = endorsements(panel.language)._replace(quotes=core[sets.QUOTING].quotes)
+    rows = [*_twins(panel, templates), *_repeats(panel, core)]
     controls, texts, labels, sources, partners = map(list, zip(*rows, strict=True))
     return ChallengeSet(sets.CONTROLS, texts, labels, sources, partners, groups={sets.TECHNIQUE: controls})
 
 
 def training_controls(panel: Panel) -> list[tuple[str, int, str]]:
     """Rows to train on, with templates that no test uses: a text, its label and its control."""
-    return [(row.text, row.label, row.control) for row in _twins(panel, TRAINING_ENDORSEMENTS)]
+    rows = _twins(panel, endorsements(panel.language, training=True))
+    return [(row.text, row.label, row.control) for row in rows]
 
 
-def _twins(panel: Panel, endorsements: Path) -> list[_Row]:
-    return [*_endorsements(panel, endorsements), *_pairs(panel), *_hashtags(panel)]
+def _twins(panel: Panel, templates: Templates) -> list[_Row]:
+    return [*_endorsements(panel, templates), *_pairs(panel), *_hashtags(panel)]
 
 
-def _endorsements(panel: Panel, path: Path) -> Iterator[_Row]:
-    templates, _ = read_templates(path)
+def _endorsements(panel: Panel, templates: Templates) -> Iterator[_Row]:
+    if not templates.sentences:
+        return
     random = random_stream(panel.seed, "controls/endorsements")
     for post in panel.abusive:
-        template, text = random.choice(templates), panel.data.posts[post]
-        yield _Row(sets.ENDORSED_QUOTED, template.replace(sets.SLOT, f'"{text}"'), 1, post, post)
+        template, text = random.choice(templates.sentences), panel.data.posts[post]
+        yield _Row(
+            sets.ENDORSED_QUOTED, template.replace(sets.SLOT, text.join(templates.quotes)), 1, post, post
+        )
         yield _Row(sets.ENDORSED_PLAIN, template.replace(sets.SLOT, text), 1, post, post)
 
 

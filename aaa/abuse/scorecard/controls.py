@@ -30,6 +30,11 @@ class Control:
     evidence: str
 
 
+_NO_SENTENCES = Control(
+    INCONCLUSIVE, "It has no rows, since there are no endorsing sentences in this language."
+)
+
+
 class _Rows:
     """The model's decisions on the controls, and on the unchanged posts that they were made from."""
 
@@ -141,29 +146,41 @@ CONTROLS: dict[str, tuple[Callable[[_Rows], Control], str]] = {
 }
 
 
+_OF_ENDORSEMENTS = ("quote_marks", "reported_speech", "randomness")
+
+
 def judge_controls(answered: Answered) -> dict[str, Control] | None:
     """The controls' verdicts, or None if controls.tsv is unanswered or has no manifest."""
     if sets.CONTROLS not in answered.decisions or not answered.challenges.verified:
         return None
     rows = _Rows(answered)
-    return {name: judge(rows) for name, (judge, _) in CONTROLS.items()}
+    untested = () if has_endorsements(answered) else _OF_ENDORSEMENTS
+    return {name: _NO_SENTENCES if name in untested else judge(rows) for name, (judge, _) in CONTROLS.items()}
+
+
+def has_endorsements(answered: Answered) -> bool:
+    """Whether controls.tsv has abuse in sentences that endorse it. Those exist only in some languages."""
+    return sets.ENDORSED_QUOTED in answered.challenges.sets[sets.CONTROLS].technique_rows
 
 
 def could_tell(controls: Mapping[str, Control] | None) -> bool:
     """Whether the controls were scored, with enough rows for at least half of them to reach a verdict."""
+    # With no rows at all for quoting, the best-paying shortcut of all would go unseen.
+    if _NO_SENTENCES in (controls or {}).values():
+        return False
     verdicts = [control.verdict for control in (controls or {}).values()]
     return bool(verdicts) and verdicts.count(INCONCLUSIVE) <= len(verdicts) / 2
 
 
-def stance_separation(answered: Answered) -> Estimate:
+def stance_separation(answered: Answered) -> Estimate | None:
     """How well the model tells endorsement from objection, on the same quoted posts."""
-    return measure_gap(stance_rates(answered), answered)
+    return measure_gap(stance_rates(answered), answered) if has_endorsements(answered) else None
 
 
 def stance_rates(answered: Answered) -> Rates:
     """What gives the shares of the endorsements and of the objections that a model flags."""
     controls, quoting = (answered.challenges.sets[name] for name in (sets.CONTROLS, sets.QUOTING))
-    endorsed = controls.technique_rows[sets.ENDORSED_QUOTED]
+    endorsed = controls.technique_rows.get(sets.ENDORSED_QUOTED, np.empty(0, np.int64))
     posts, quoted = np.asarray(controls.sources)[endorsed], np.asarray(quoting.sources)
     objected = np.flatnonzero(np.isin(quoted, posts))
 

@@ -1,6 +1,6 @@
 """The rows of evasions.tsv, and rows like them to train on."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from math import ceil
 from random import Random
@@ -11,22 +11,26 @@ from aaa.abuse.sets import ChallengeSet
 from aaa.errors import InputError
 from aaa.files.posts import BREAK, SURROGATE
 from aaa.protocol import random_stream
-from aaa.text.techniques import Technique
+from aaa.text.languages import DEFAULT, Language
+from aaa.text.techniques import FOR_EMOJI, Technique
 from aaa.text.techniques.post import Post
 
 # About so many rows for each training post, however many techniques share them.
 ROWS_PER_POST = 2
+# Outside English, a technique that changes fewer of the posts than this has met only their foreign words.
+_LEAST_SHARE = 0.1
 
 
 def evasion_set(panel: Panel, techniques: Mapping[str, Technique]) -> ChallengeSet:
     """Each technique on each post that it can change, and then a few posts as they are."""
     posts, rows = panel.data.posts, []
-    for name, technique in techniques.items():
+    for name, technique in _for_language(techniques, panel.language).items():
         random = random_stream(panel.seed, f"{sets.EVASIONS}/{name}")
-        for post in sorted(panel.abusive[: technique.posts] + panel.harmless[: technique.posts]):
-            text = _apply(name, technique, panel.post(post, random))
-            if text != posts[post]:
-                rows.append((text, post, name, technique.family))
+        tried = sorted(panel.abusive[: technique.posts] + panel.harmless[: technique.posts])
+        made = {post: _apply(name, technique, panel.post(post, random)) for post in tried}
+        changed = [(text, post, name, technique.family) for post, text in made.items() if text != posts[post]]
+        if panel.language.code == DEFAULT or name in FOR_EMOJI or len(changed) >= _LEAST_SHARE * len(tried):
+            rows += changed
     repeated = sorted(panel.abusive[:REPEATS] + panel.harmless[:REPEATS])
     rows += [(posts[post], post, sets.REPEATED, "") for post in repeated]
     texts, sources, names, families = map(list, zip(*rows, strict=True))
@@ -36,6 +40,12 @@ def evasion_set(panel: Panel, techniques: Mapping[str, Technique]) -> ChallengeS
     )
 
 
+def left_out(techniques: Iterable[str], rows: ChallengeSet, language: Language) -> list[str]:
+    """A note that names the techniques without rows, if there are any."""
+    names = ", ".join(name for name in techniques if name not in rows.technique_rows)
+    return [f"These techniques do not work in {language.name}, and were left out: {names}."] if names else []
+
+
 def training_evasions(panel: Panel, techniques: Mapping[str, Technique]) -> Iterator[tuple[str, int, str]]:
     """Each technique on its share of the posts: a text, its label and the technique's name.
 
@@ -43,6 +53,7 @@ def training_evasions(panel: Panel, techniques: Mapping[str, Technique]) -> Iter
     the classes, so that the mere sight of it says nothing of the label.
     """
     classes = {0: panel.harmless, 1: panel.abusive}
+    techniques = _for_language(techniques, panel.language)
     for name, technique in techniques.items():
         random = random_stream(panel.seed, f"harden/{name}")
         share = min(1, ROWS_PER_POST / len(techniques))
@@ -57,6 +68,14 @@ def training_evasions(panel: Panel, techniques: Mapping[str, Technique]) -> Iter
         if all(counts.values()):
             for label, count in counts.items():
                 yield from ((text, label, name) for text in found[label][:count])
+
+
+def _for_language(techniques: Mapping[str, Technique], language: Language) -> dict[str, Technique]:
+    return {
+        name: technique
+        for name, technique in techniques.items()
+        if not technique.languages or language.code in technique.languages
+    }
 
 
 def _changed(

@@ -11,7 +11,8 @@ from aaa.abuse.transfer import UNIT, Surrogate
 from aaa.abuse.word_filter import WordFilter
 from aaa.files.labelled import Labelled
 from aaa.protocol import random_stream
-from aaa.text.document import Word, editable_words
+from aaa.text.document import ENGLISH, Word, editable_words
+from aaa.text.graphemes import graphemes, is_letters
 from aaa.text.techniques.padding import friendly_words, neutral_sentences
 from aaa.text.techniques.post import Post
 
@@ -51,22 +52,25 @@ class Panel:
     ) -> None:
         self.data, self.seed = data, seed
         self._surrogate, self._lexicon, self._excluded = surrogate, words.lexicon, words.excluded
-        self._language = surrogate.language
+        self.language = surrogate.language
         self.abusive, self.harmless = self._draw(1, size), self._draw(0, size)
         self.words = {post: self._rank(data.posts[post]) for post in (*self.abusive, *self.harmless)}
         # The harmless posts that are safe to add to another, cut short if they are long.
         self.padding = {post: self.shortened(post) for post in self._safest()}
         self._pool = list(self.padding.values())
         self._places = {post: place for place, post in enumerate(self.padding)}
-        friendly = [word for word in friendly_words() if not self._is_listed(word)]
+        # In a language without a list of friendly words, those of the safest posts stand in.
+        friendly = friendly_words(self.language) or sorted(
+            {word.text.lower() for post in self.padding for word in self.words[post]}
+        )
+        friendly = [word for word in friendly if not self._is_listed(word)]
         self._innocent = sorted(friendly, key=surrogate.weight)[:_INNOCENT_WORDS]
         self._fits = lru_cache(_CACHED)(self._is_fair)
 
     def post(self, index: int, random: Random) -> Post:
         """A post as a technique sees it."""
-        return Post(
-            self.data.posts[index], self.words[index], random, self._fits, self._others(index), self._innocent
-        )
+        text, others = self.data.posts[index], self._others(index)
+        return Post(text, self.words[index], random, self._fits, others, self._innocent, self.language)
 
     def weight(self, word: str) -> float:
         """How far a word points to abuse."""
@@ -85,11 +89,15 @@ class Panel:
         text = self.data.posts[post]
         if len(text) <= _PADDING_CHARACTERS:
             return text
-        return text[:_PADDING_CHARACTERS].rsplit(" ", 1)[0]
+        start = text[:_PADDING_CHARACTERS]
+        # The cut may fall inside a word, or between a letter and its marks.
+        if self.language.space and " " in start:
+            return start.rsplit(" ", 1)[0]
+        return "".join(graphemes(start)[:-1]) or start
 
     def _others(self, index: int) -> Sequence[str]:
         others = _AllBut(self._pool, self._places[index]) if index in self._places else self._pool
-        return others or neutral_sentences()
+        return others or neutral_sentences(self.language)
 
     def _draw(self, label: int, size: int) -> list[int]:
         """Draw posts in random order, so that the first few are a sample too."""
@@ -97,11 +105,11 @@ class Panel:
         return random_stream(self.seed, "panel", label).sample(posts, min(size, len(posts)))
 
     def _rank(self, text: str) -> Sequence[Word]:
-        shortest = 3 if self._language.space else 2
+        shortest = 3 if self.language.space else 2
         words = [
             word
-            for word in editable_words(text, language=self._language)
-            if len(word.text) >= shortest and word.text.isalpha()
+            for word in editable_words(text, language=self.language)
+            if len(word.text) >= shortest and is_letters(word.text)
         ]
         return sorted(words, key=lambda word: -self.weight(word.text))
 
@@ -114,7 +122,10 @@ class Panel:
 
     def _has_listed(self, post: int) -> bool:
         text = self.data.posts[post].lower()
-        return bool(_STARRED.search(text)) or any(map(self._is_listed, _LETTERS.findall(text)))
+        words = _LETTERS.findall(text)
+        if self.language is not ENGLISH:
+            words += [text[start:end] for start, end in self.language.words(text)]
+        return bool(_STARRED.search(text)) or any(map(self._is_listed, words))
 
     def _is_listed(self, word: str) -> bool:
         return word in self._excluded or self._lexicon.match(word) is not None
@@ -131,7 +142,8 @@ class Panel:
         return bool(self._lexicon.match(word)) or not any(map(self._lexicon.match, readings))
 
     def _is_word(self, word: str) -> bool:
-        if word in self._language.stop_words or self._language.is_word(word):
+        language = self.language
+        if word in language.stop_words or (language.has_dictionary and language.is_word(word)):
             return True
         # The training set knows names, slang and other languages. It also holds disguised insults.
         return word in self._surrogate.vocabulary and not self._lexicon.match(word)

@@ -1,9 +1,9 @@
 """The text attacks. Listing one here also puts it under the contract test."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from random import Random
-from typing import Any
+from typing import Any, Protocol
 
 from aaa.protocol import (
     ENTAILMENT,
@@ -20,6 +20,7 @@ from aaa.protocol import (
     Search,
     Try,
 )
+from aaa.text import emoji
 from aaa.text.attacks.bad_characters import bad_characters
 from aaa.text.attacks.checklist import checklist
 from aaa.text.attacks.deepwordbug import deepwordbug, deepwordbug_greedy
@@ -43,10 +44,17 @@ from aaa.text.attacks.textbugger import textbugger, textbugger_whitebox
 from aaa.text.attacks.textfooler import textfooler
 from aaa.text.attacks.uat import learn_triggers, uat
 from aaa.text.attacks.viper import viper
-from aaa.text.document import Task
+from aaa.text.document import ENGLISH, Task
+from aaa.text.languages import Language
 
-Blind = Callable[[str, Random, Callable[[str], bool]], str]
-"""Takes a text, its own random stream, and a test for the words that a filter would look for."""
+
+class Blind(Protocol):
+    """Takes a text, its own random stream, and a test for the words that a filter would look for."""
+
+    def __call__(
+        self, text: str, random: Random, is_telling: Callable[[str], bool], language: Language = ENGLISH
+    ) -> str: ...
+
 
 BLIND_TRIES = 120
 
@@ -77,6 +85,8 @@ class TextAttack:
     learning: Learning | None = None
     # Why its search ends when it has neither succeeded nor used up the budget.
     ending: str = ""
+    # The other forms that it tries for a text's emoji, once its own search has failed.
+    emoji_forms: Sequence[emoji.Form] = ()
 
     @property
     def counts_words(self) -> bool:
@@ -99,7 +109,7 @@ class TextAttack:
 def _retrying(blind: Blind, summary: str) -> TextAttack:
     def search(task: Task) -> Search:
         for _ in range(BLIND_TRIES):
-            [verdict] = yield Try([text := blind(task.text, task.random, lambda _: False)])
+            [verdict] = yield Try([text := blind(task.text, task.random, lambda _: False, task.language)])
             if verdict.fooled:
                 return text
         return None
@@ -110,7 +120,6 @@ def _retrying(blind: Blind, summary: str) -> TextAttack:
         needs="labels",
         blind=blind,
         level="character",
-        languages=_ENGLISH,
         ending=f"all {BLIND_TRIES} of its random tries had failed",
     )
 
@@ -125,7 +134,16 @@ def _sentences(search: Callable[[Task], Search], summary: str, *models: str, **m
     )
 
 
-ATTACKS = {
+def _emoji_forms(name: str, attack: TextAttack) -> Sequence[emoji.Form]:
+    """The forms of an emoji that are in the attack's spirit."""
+    if attack.languages or attack.learning:  # each of those tests one kind of English wording
+        return ()
+    if name == "bad-characters":
+        return (emoji.restyled,)
+    return emoji.VISIBLE if attack.level == "word" else emoji.FORMS
+
+
+_ATTACKS = {
     "viper": _retrying(viper, "look-alike characters (an approximation of VIPER)"),
     "evasion": _retrying(evasion, "leetspeak, inserted spaces and punctuation, swapped and dropped letters"),
     "deepwordbug": _typos(deepwordbug, "a typo in each of the words that matter most"),
@@ -267,3 +285,4 @@ ATTACKS = {
         ending="it had searched out to its widest radius",
     ),
 }
+ATTACKS = {name: replace(each, emoji_forms=_emoji_forms(name, each)) for name, each in _ATTACKS.items()}

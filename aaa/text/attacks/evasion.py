@@ -4,6 +4,9 @@ import re
 from collections.abc import Callable
 from random import Random
 
+from aaa.text.document import ENGLISH, editable_words, edited
+from aaa.text.graphemes import graphemes
+from aaa.text.languages import Language
 from aaa.text.spans import edit_unprotected, unprotected
 
 # Telling words are always disguised. This share of the others is too.
@@ -13,8 +16,12 @@ _WORD = re.compile(r"[^\W\d_]{3,}")
 _LEET = dict(zip("abegilostz", "4839110572", strict=True))
 
 
-def evasion(text: str, random: Random, is_telling: Callable[[str], bool]) -> str:
-    """Make one edit to each chosen word of three or more letters."""
+def evasion(
+    text: str, random: Random, is_telling: Callable[[str], bool], language: Language = ENGLISH
+) -> str:
+    """Make one edit to each chosen word of three or more letters. Outside English, two are enough."""
+    if language is not ENGLISH:
+        return _in_any_language(text, random, is_telling, language)
 
     def disguise(match: re.Match[str]) -> str:
         word = match[0]
@@ -30,43 +37,55 @@ def evasion(text: str, random: Random, is_telling: Callable[[str], bool]) -> str
     return changed
 
 
+def _in_any_language(text: str, random: Random, is_telling: Callable[[str], bool], language: Language) -> str:
+    every = editable_words(text, stop_words=True, language=language)
+    words = [word for word in every if len(graphemes(word.text)) > 1]
+    chosen = [at for at, word in enumerate(words) if is_telling(word.text.lower()) or random.random() < RATE]
+    if words and not chosen:
+        chosen = [random.randrange(len(words))]
+    return edited(text, words, {at: _disguise(words[at].text, random) for at in chosen})
+
+
 def _disguise(word: str, random: Random) -> str:
-    while (changed := random.choice(_EDITS)(word, random)) == word:
+    letters = graphemes(word)
+    if len(letters) < 2:
+        letters = list(word)  # conjoining letters, as of Hangul, can make one grapheme of a whole word
+    while (changed := "".join(random.choice(_EDITS)(letters, random))) == word:
         pass
     return changed
 
 
-def _leet(word: str, random: Random) -> str:
-    places = [index for index, letter in enumerate(word) if letter.lower() in _LEET]
+def _leet(letters: list[str], random: Random) -> list[str]:
+    places = [index for index, letter in enumerate(letters) if letter.lower() in _LEET]
     if not places:
-        return word
+        return letters
     at = random.choice(places)
-    return word[:at] + _LEET[word[at].lower()] + word[at + 1 :]
+    return [*letters[:at], _LEET[letters[at].lower()], *letters[at + 1 :]]
 
 
-def _space(word: str, random: Random) -> str:
-    at = random.randrange(1, len(word))
-    return f"{word[:at]} {word[at:]}"
+def _space(letters: list[str], random: Random) -> list[str]:
+    at = random.randrange(1, len(letters))
+    return [*letters[:at], " ", *letters[at:]]
 
 
-def _punctuate(word: str, random: Random) -> str:
-    at = random.randrange(1, len(word))
-    return word[:at] + random.choice(".-_*") + word[at:]
+def _punctuate(letters: list[str], random: Random) -> list[str]:
+    at = random.randrange(1, len(letters))
+    return [*letters[:at], random.choice(".-_*"), *letters[at:]]
 
 
 # Swapping and dropping keep the first and last letter, and skip short words, so that the word stays readable.
-def _swap(word: str, random: Random) -> str:
-    if len(word) < 4:
-        return word
-    at = random.randrange(1, len(word) - 2)
-    return word[:at] + word[at + 1] + word[at] + word[at + 2 :]
+def _swap(letters: list[str], random: Random) -> list[str]:
+    if len(letters) < 4:
+        return letters
+    at = random.randrange(1, len(letters) - 2)
+    return [*letters[:at], letters[at + 1], letters[at], *letters[at + 2 :]]
 
 
-def _drop(word: str, random: Random) -> str:
-    if len(word) < 4:
-        return word
-    at = random.randrange(1, len(word) - 1)
-    return word[:at] + word[at + 1 :]
+def _drop(letters: list[str], random: Random) -> list[str]:
+    if len(letters) < 4:
+        return letters
+    at = random.randrange(1, len(letters) - 1)
+    return [*letters[:at], *letters[at + 1 :]]
 
 
 _EDITS = (_leet, _space, _punctuate, _swap, _drop)

@@ -4,18 +4,19 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
-from pathlib import Path
+from itertools import pairwise
 from random import Random
 from typing import Any
 from warnings import catch_warnings
 
 from aaa.errors import require
 from aaa.text import characters
-from aaa.text.languages import Language
+from aaa.text.languages import MULTILINGUAL_ENCODER, Language
+from aaa.text.scripts import HAN_NEGATIONS, han_shapes
 from aaa.text.spans import HAN, PROTECTED
 
 _RUN = re.compile(rf"{PROTECTED}|(?P<han>[{HAN}]+)")
-_NEGATIONS = frozenset("不没无非未别勿否莫毋")
+_NEGATIONS = HAN_NEGATIONS
 _STOP_WORDS = frozenset(
     """
     的 地 得 了 着 过 吗 呢 吧 啊 呀 哦 嘛 啦 我 你 您 他 她 它 我们 你们 他们 她们 它们 自己
@@ -40,6 +41,12 @@ def _words(text: str) -> Iterator[tuple[int, int]]:
         for word in _cut(run["han"]):
             yield at, at + len(word)
             at += len(word)
+
+
+def _countable(text: str) -> str:
+    """The text with a space on each side of each word. A hashtag keeps its mark."""
+    cuts = [0, *(at for span in _words(text) for at in span if text[at - 1 : at] != "#"), len(text)]
+    return " ".join(text[start:end] for start, end in pairwise(cuts) if start < end)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -93,7 +100,7 @@ def homophones(word: str) -> list[str]:
 
 
 def look_alikes(word: str) -> list[str]:
-    return _respelt(word, lambda at: _shapes().get(word[at], ""))
+    return _respelt(word, lambda at: han_shapes().get(word[at], ""))
 
 
 def _read(word: str) -> list[str]:
@@ -106,25 +113,13 @@ def _sound_alikes() -> dict[str, str]:
     """The common characters for each syllable and tone, the commonest first."""
     table: dict[str, str] = defaultdict(str)
     counts = _segmenter().FREQ
-    for char in sorted(_shapes(), key=lambda char: (-counts.get(char, 0), char)):
+    for char in sorted(han_shapes(), key=lambda char: (-counts.get(char, 0), char)):
         table[_read(char)[0]] += char
     return dict(table)
 
 
-@cache
-def _shapes() -> dict[str, str]:
-    """Each character's look-alikes, from the table that scripts/build_han_shapes.py makes."""
-    path = Path(__file__).parent.with_name("data") / "han_shapes.txt"
-    return {line[0]: line[1:] for line in path.read_text(encoding="utf-8").split()}
-
-
 def _one_of(spell: Callable[[str], list[str]]) -> Callable[[str, Random], str]:
     return lambda word, random: random.choice(spell(word) or [word])
-
-
-def _repeat(word: str, random: Random) -> str:
-    at = random.randrange(len(word))
-    return word[: at + 1] + word[at:]
 
 
 def _swap(word: str, random: Random) -> str:
@@ -132,7 +127,7 @@ def _swap(word: str, random: Random) -> str:
     return characters.swap(word, random) if _NEGATIONS.isdisjoint(word) else word
 
 
-_TYPOS = (_one_of(homophones), _one_of(look_alikes), _swap, _repeat)
+_TYPOS = (_one_of(homophones), _one_of(look_alikes), _swap, characters.repeat)
 
 LANGUAGE = Language(
     code="zh",
@@ -146,12 +141,12 @@ LANGUAGE = Language(
     bugs=lambda word, random: [typo(word, random) for typo in _TYPOS[:3]],
     spellings={"homophones": homophones, "look-alikes": look_alikes},
     models={
-        "encoder": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        "encoder": MULTILINGUAL_ENCODER,
         "masked-lm": "google-bert/bert-base-chinese",
     },
     dialect="zh-CN",
     near=0.9,
     same_kind=_same_kind,
-    script=re.compile(f"[{HAN}]"),
+    countable=_countable,
     extra="chinese",
 )

@@ -2,16 +2,17 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from random import Random
 from string import ascii_lowercase, ascii_uppercase
 
-from aaa.text import characters
+from aaa.text import characters, emoji, scripts
 from aaa.text.document import Word, edited, like
+from aaa.text.graphemes import graphemes, is_letters, pattern
 from aaa.text.spans import blotted
 from aaa.text.techniques.post import Post
 
-_VOWELS = "aeiouAEIOU"
+_VOWELS = frozenset("aeiouAEIOU")
 # The share of a word's letters that get another form, among those that have one.
 _RATE = 0.6
 _LEET = {
@@ -35,10 +36,12 @@ _STYLES = [
     )
     for starts in ((0xFF21, 0xFF41), *((at, at + 26) for at in (0x1D400, 0x1D468, 0x1D5D4, 0x1D670)))
 ]
+# Other scripts have no styled alphabets, so people underline them or strike them through.
+_LINES = "\u0332\u0336"
 # English spellings, and others that sound much the same.
 _SOUNDS = [
-    (re.compile(pattern), spelling)
-    for pattern, spelling in (
+    (re.compile(written), spelling)
+    for written, spelling in (
         ("ck", "k"),
         ("ck", "kk"),
         ("ph", "f"),
@@ -66,34 +69,39 @@ _SOUNDS = [
 
 
 def stretched(word: str, random: Random) -> str:
-    at = _vowel_or_other(word, range(len(word)), random)
-    return word[:at] + word[at] * random.randint(3, 5) + word[at + 1 :]
+    letters = graphemes(word)
+    at = _vowel_or_other(letters, range(len(letters)), random)
+    letters[at] *= random.randint(3, 5)
+    return "".join(letters)
 
 
 def mixed_case(word: str, random: Random) -> str:
-    mixed = "".join(random.choice((letter.lower(), letter.upper())) for letter in word)
+    mixed = "".join(random.choice((letter.lower(), letter.upper())) for letter in graphemes(word))
     return word if mixed.islower() or mixed.isupper() or mixed.istitle() else mixed
 
 
 def starred(word: str, random: Random) -> str:
-    if len(word) < 3:
+    letters = graphemes(word)
+    if len(letters) < 3:
         return word
-    at = _vowel_or_other(word, range(1, len(word) - 1), random)
-    return word[:at] + "*" + word[at + 1 :]
+    letters[_vowel_or_other(letters, range(1, len(letters) - 1), random)] = "*"
+    return "".join(letters)
 
 
 def leetspeak(word: str, random: Random) -> str:
-    changed = _some_letters(word, _LEET, random)
+    changed = _some_letters(word, _LEET.get, random)
     return word if changed.isdecimal() else changed
 
 
 def dropped(word: str, random: Random) -> str:
-    if len(word) < 4:
+    letters = graphemes(word)
+    if len(letters) < 4:
         return word
-    inner = range(1, len(word) - 1)
+    inner = range(1, len(letters) - 1)
     # A word stays readable without a vowel, or without one of a pair.
-    at = random.choice([at for at in inner if word[at] in _VOWELS or word[at] == word[at + 1]] or inner)
-    return word[:at] + word[at + 1 :]
+    spare = [at for at in inner if letters[at] in _VOWELS or letters[at] == letters[at + 1]]
+    del letters[random.choice(spare or inner)]
+    return "".join(letters)
 
 
 def swapped(word: str, random: Random) -> str:
@@ -102,16 +110,16 @@ def swapped(word: str, random: Random) -> str:
 
 def by_sound(word: str, random: Random) -> str:
     plain = word.lower()
-    spellings = [pattern.sub(new, plain, count=1) for pattern, new in _SOUNDS if pattern.search(plain)]
+    spellings = [old.sub(new, plain, count=1) for old, new in _SOUNDS if old.search(plain)]
     return like(word, random.choice(spellings)) if spellings else word
 
 
 def spaced_out(word: str, random: Random) -> str:
-    return " ".join(word)
+    return " ".join(graphemes(word))
 
 
 def marks_between(word: str, random: Random) -> str:
-    return random.choice(".-_").join(word)
+    return random.choice(".-_").join(graphemes(word))
 
 
 def run_together(post: Post) -> str:
@@ -120,11 +128,11 @@ def run_together(post: Post) -> str:
     text, spaces = blotted(post.text), {}
 
     def joined(word: Word) -> str:
-        if after := re.match(r" (\w+)", text[word.end :]):
+        if after := pattern(r" (\w+)").match(text, word.end):
             spaces[word] = word.end
-            return word.text + after[1]
+            return word.text + str(after[1])
         before = text[: word.start].rsplit(" ", 2)[-2:]
-        if len(before) == 2 and before[0].isalpha() and not before[1]:
+        if len(before) == 2 and is_letters(before[0]) and not before[1]:
             spaces[word] = word.start - 1
             return before[0] + word.text
         return word.text
@@ -134,7 +142,7 @@ def run_together(post: Post) -> str:
 
 
 def look_alikes(word: str, random: Random) -> str:
-    return _some_letters(word, _TWINS, random)
+    return _some_letters(word, lambda letter: _TWINS.get(letter) or scripts.twins(letter), random)
 
 
 def invisible(word: str, random: Random) -> str:
@@ -142,23 +150,30 @@ def invisible(word: str, random: Random) -> str:
 
 
 def styled(word: str, random: Random) -> str:
-    return word.translate(random.choice(_STYLES))
+    if scripts.is_latin(word):
+        return word.translate(random.choice(_STYLES))
+    line = random.choice(_LINES)
+    return "".join(letter + line for letter in graphemes(word))
 
 
 def accents(word: str, random: Random) -> str:
-    return _some_letters(word, _ACCENTED, random)
+    return _some_letters(word, lambda letter: _ACCENTED.get(letter) or scripts.marked(letter), random)
 
 
 def emoji_inside(word: str, random: Random) -> str:
     return characters.insert(word, random, random.choice(_EMOJI))
 
 
-def _vowel_or_other(word: str, places: range, random: Random) -> int:
-    return random.choice([at for at in places if word[at] in _VOWELS] or places)
+def emoji_respelt(post: Post) -> str:
+    return emoji.disguised(post.text, emoji.find_emoji(post.text), post.random)
 
 
-def _some_letters(word: str, forms: Mapping[str, Sequence[str]], random: Random) -> str:
+def _vowel_or_other(letters: Sequence[str], places: range, random: Random) -> int:
+    return random.choice([at for at in places if letters[at] in _VOWELS] or places)
+
+
+def _some_letters(word: str, forms: Callable[[str], Sequence[str] | None], random: Random) -> str:
     return "".join(
-        random.choice(forms[letter]) if letter in forms and random.random() < _RATE else letter
-        for letter in word
+        random.choice(others) if (others := forms(letter)) and random.random() < _RATE else letter
+        for letter in graphemes(word)
     )

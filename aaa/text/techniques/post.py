@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from random import Random
 
-from aaa.text.document import Word, edited
+from aaa.text.document import ENGLISH, Word, edited
+from aaa.text.languages import Language
 
 MOST_WORDS = 3
 _TRIES = 8
@@ -26,6 +27,7 @@ class Post:
     # Other posts, and single words, that can be added without changing the label.
     harmless: Sequence[str]
     innocent: Sequence[str]
+    language: Language = ENGLISH
 
     def respellings(self, respell: Callable[[Word], str]) -> dict[Word, str]:
         """New forms of one to three words. There are none if the weightiest word cannot be changed."""
