@@ -1,5 +1,6 @@
 """Attacking a model that can be called: in shards, on any workers, with resume."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -45,6 +46,8 @@ class Work(NamedTuple):
     row: Callable[[int, Goal], Any]
     # Takes the opened model, a shard's rows and the classes, and gives their records. It goes to the workers.
     attack_rows: Callable[[Any, Sequence[Any], Classes], list[Record]]
+    # The most queries for one row.
+    budget: int
 
 
 class _Handle(NamedTuple):
@@ -113,6 +116,12 @@ class Live:
         shards = work.plan(self.rows)
         waiting = [shard for shard in shards if not _is_finished(folder.shards.load(shard))]
         done = len(self.rows) - sum(map(len, waiting))
+        # Beside its budget, a row is asked about unchanged, and a success is asked about again.
+        if waiting and (cost := self.call(_cost, (len(self.rows) - done) * (work.budget + 2))):
+            logging.getLogger(__name__).info(
+                "If every row uses its --budget, the attack takes %s. Part-filled batches add requests.",
+                cost,
+            )
         progress(done, len(self.rows))
         self._workers.expect(len(waiting))
         for shard, records in self._workers.map(
@@ -157,6 +166,10 @@ def confirm(model: Opened, cases: Sequence[Case], outcomes: Sequence[Outcome]) -
             # Rounding can carry a success that lies on the boundary across it.
             if not again.fooled and abs(again.margin - outcome.verdict.margin) > OTHER_BATCH:
                 outcome.status, outcome.reason, outcome.first_success = RESISTED, UNCONFIRMED, None
+
+
+def _cost(model: Opened, inputs: int) -> str | None:
+    return model.scorer.cost(inputs)
 
 
 def _is_finished(records: list[Record]) -> bool:

@@ -89,6 +89,7 @@ def attack_images(
                 plan=lambda rows: plan(len(rows), images.form.shape),
                 row=lambda row, goal: Row(row, images.pixels[row], images.labels[row], goal),
                 attack_rows=job.attack_rows,
+                budget=budget,
             )
             records = explained(live.attack(folder, work, progress), found.ending, lambda _: ENOUGH_QUERIES)
         successes: list[Success] = []

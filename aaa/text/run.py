@@ -133,6 +133,7 @@ class Run:
             ),
             row=lambda number, goal: (rows[number], goal),
             attack_rows=partial(Victim.attack_rows, job=ruled),
+            budget=job.budget,
         )
         records = live.attack(folder, work, progress)
         return self._results(job, folder, records, notes, live.faults(folder), started)

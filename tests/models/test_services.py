@@ -277,6 +277,14 @@ def test_an_attack_pays_once_beside_a_rejected_text(service, corpus):
         aaa.attack(rows, "deepwordbug", service.url, rate_limit=60, workers=2)
 
 
+def test_an_attack_says_the_most_that_it_may_ask(cli, service):
+    Path("rows.tsv").write_text("you idiot number one\t1\nwhat a nice day\t0\nnice to see you\t0\n")
+    flags = "--attack", "viper", "--budget", 20, "--batch-size", 1, "--out", "attacked"
+    said = cli("attack", "rows.tsv", "--model", service.url, *flags).stderr
+    assert "the attack takes 66 requests" in said
+    assert 40 < len(service.asked) <= 66 + 12  # and the check-up
+
+
 def test_the_commands(cli, service, few):
     write_challenges(few, Path("asked"))
     harmless, abusive = (few.posts[few.labels.index(label)] for label in (0, 1))
