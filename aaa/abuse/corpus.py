@@ -6,7 +6,6 @@ from aaa.errors import InputError, counted
 from aaa.files.labelled import Labelled, Layout, check_abusive_labels, read_labelled
 from aaa.files.split import split
 from aaa.files.table import Column
-from aaa.text.languages import DEFAULT, Language
 
 FEW_POSTS = 30
 
@@ -73,27 +72,3 @@ def describe(train: Labelled, test: Labelled) -> tuple[list[str], list[str]]:
 def post_key(post: str) -> str:
     """A key that is the same for posts that differ only in case or spacing."""
     return " ".join(post.lower().split())
-
-
-def language_gaps(language: Language, word_filter: str, lexicon: object) -> tuple[list[str], list[str]]:
-    """Notes and warnings about our sentences and word lists for posts in another language than English."""
-    if language.code == DEFAULT:
-        return [], []
-    notes, warnings = [], []
-    if language.phrasebook:
-        notes.append(
-            f"Our sentences and word lists for {language.name} are model-written, and no native speaker has "
-            "checked them. Read cue_words.txt and some rows."
-        )
-    else:
-        warnings.append(
-            f"We have no sentences in {language.name}, so there are no rows that name a group or endorse "
-            'abuse. Harmed groups and the controls for quoting will be "not checked".'
-        )
-    # Our lists hold no slurs. It takes a dictionary to keep most of those out.
-    if lexicon is None and (not language.has_dictionary or word_filter != "strict"):
-        warnings.append(
-            f"The word filter knows few slurs in {language.name}, so some may become hashtags and make a "
-            "harmless row abusive. Read cue_words.txt, and list any in a file for --lexicon."
-        )
-    return notes, warnings

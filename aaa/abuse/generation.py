@@ -10,18 +10,18 @@ from aaa._keywords import keywords
 from aaa._version import VERSION
 from aaa.abuse import build
 from aaa.abuse.challenges import Challenges
-from aaa.abuse.corpus import describe, language_gaps, read_corpus
+from aaa.abuse.corpus import describe, read_corpus
 from aaa.abuse.cue_words import CueWords, rank_words
 from aaa.abuse.fairness.identity_rows import identity_set
 from aaa.abuse.folder import TRAINING_PART, check_replaceable, write_challenges
 from aaa.abuse.hatecheck import read_hatecheck
-from aaa.abuse.quoting import objections, read_templates
 from aaa.abuse.scorecard.control_rows import control_set
 from aaa.abuse.scorecard.evasion_rows import evasion_set, left_out
 from aaa.abuse.scorecard.panel import Panel
 from aaa.abuse.sets import CLASS, CONTROLS, EVASIONS, GROUP, HATECHECK, IDENTITIES, ORIGINAL
 from aaa.abuse.transfer import Surrogate
 from aaa.abuse.word_filter import DOUBTFUL, check_lists, make_filter
+from aaa.abuse.wording import check_early, choose_wording
 from aaa.errors import InputError
 from aaa.files.formats import is_path
 from aaa.files.labelled import Layout, LayoutOptions, tsv_sha256
@@ -29,7 +29,7 @@ from aaa.files.locking import holding
 from aaa.files.split import sampled
 from aaa.files.table import Column
 from aaa.files.text import PathLike
-from aaa.text.languages import DEFAULT, Language, explain_language, find_language
+from aaa.text.languages import DEFAULT, Language
 from aaa.text.plugins import find_techniques
 from aaa.text.techniques import FOR_EMOJI
 
@@ -70,10 +70,7 @@ def generate(
         raise InputError(f"{train}: would be replaced by this run. Choose another folder with --out.")
     published = word_filter == "published"
     words = make_filter(word_filter, lexicon, exclude_words)
-    if templates is not None:
-        read_templates(Path(templates), skip_slotless=published)
-    if language is not None:
-        objections(find_language(language), templates, skip_slotless=published)
+    check_early(language, templates, words)
     suite = {} if hatecheck is None else {HATECHECK: read_hatecheck(Path(hatecheck))}
     reading = Layout(**layout)
     training, testing, notes = read_corpus(
@@ -86,18 +83,17 @@ def generate(
         seed=seed,
         group_column=group_column,
     )
-    post_language, language_notes, warnings = explain_language(language, training.posts)
-    quoting = objections(post_language, templates, skip_slotless=published)
-    words = words.for_language(post_language)
+    post_language, quoting, words, language_notes, warnings = choose_wording(
+        language, training.posts, templates, words, has_lexicon=lexicon is not None
+    )
     attacks = build.choose_attacks(attacks, post_language)
     techniques = find_techniques() if attacks else {}
     whole = len(testing.posts)
     if sample is not None:
         testing = sampled(testing, sample, seed)
     facts, cautions = describe(training, testing)
-    origin, gaps = language_gaps(post_language, word_filter, lexicon)
-    notes += [*facts, *language_notes, *origin]
-    warnings += [*quoting.warnings, *cautions, *gaps]
+    notes += [*facts, *language_notes]
+    warnings += cautions
 
     if test_size is not None:
         rest = "training_part" if out is None else Path(out) / TRAINING_PART

@@ -7,20 +7,19 @@ from typing import Any, Unpack
 
 from aaa._keywords import keywords
 from aaa.abuse import build, sets
-from aaa.abuse.corpus import check_both_classes, language_gaps, post_key, read_corpus
+from aaa.abuse.corpus import check_both_classes, post_key, read_corpus
 from aaa.abuse.cue_words import rank_words
-from aaa.abuse.quoting import objections
 from aaa.abuse.scorecard.control_rows import training_controls
 from aaa.abuse.scorecard.evasion_rows import training_evasions
 from aaa.abuse.scorecard.panel import Panel
 from aaa.abuse.transfer import Surrogate
 from aaa.abuse.word_filter import check_lists, make_filter
+from aaa.abuse.wording import choose_wording
 from aaa.errors import InputError, counted, excerpt
 from aaa.files.atomic import replace_files
 from aaa.files.labelled import Layout, LayoutOptions, tsv_lines
 from aaa.files.names import split_names
 from aaa.files.text import PathLike
-from aaa.text.languages import explain_language
 from aaa.text.plugins import find_techniques
 from aaa.text.techniques import Technique
 
@@ -111,14 +110,10 @@ def harden(
     if not data.posts:
         raise InputError(f"{training.source}: every training post is also a test post. Give separate sets.")
     check_both_classes(data)
-    post_language, language_notes, warnings = explain_language(language, data.posts)
-    quoting = objections(post_language, templates, training=True)
-    words = words.for_language(post_language)
-    origin, gaps = language_gaps(post_language, word_filter, lexicon)
-    notes += [*language_notes, *origin]
-    warnings += [*quoting.warnings, *gaps]
-    if templates is not None:
-        warnings.append("Test with other templates than these, or the model can pass by memorising them.")
+    post_language, quoting, words, language_notes, warnings = choose_wording(
+        language, data.posts, templates, words, has_lexicon=lexicon is not None, training=True
+    )
+    notes += language_notes
     attacks = build.choose_attacks(attacks, post_language)
     if attacks and held_out:
         raise InputError(

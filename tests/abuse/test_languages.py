@@ -3,6 +3,7 @@
 import json
 import re
 from functools import cache
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -148,6 +149,39 @@ def test_a_language_without_sentences_needs_templates_and_checks_less(tmp_path, 
     assert json.loads((tmp_path / "report/report.json").read_text(encoding="utf-8"))["shortcuts"] is None
     answers = aaa.answer(challenges, reading(INSULTS[code]))
     assert aaa.compare({"a": answers, "b": answers}, challenges).verdicts
+
+
+GERMAN_FILE = Path(aaa.__file__).parent / "text/languages/de.toml"
+
+
+def test_a_user_s_data_file_adds_a_language(tmp_path):
+    text = GERMAN_FILE.read_text(encoding="utf-8").replace('["„", "“"]', '["«", "»"]')
+    (tmp_path / "gsw.toml").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    data = corpus("de", 400, 0), corpus("de", 200, 1)
+    challenges = aaa.generate(*data, language="gsw", templates=tmp_path / "gsw.toml")
+    assert all("«" in text for text in challenges.sets[sets.QUOTING].texts)
+    assert "|language:gsw-" in challenges.signature
+    results = aaa.evaluate(reading(INSULTS["de"]), challenges)
+    assert (results.shortcuts, results.harmed_groups) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('name = "German"', "name = German", "line 3"),
+        ("prose =", "proze =", "'proze' is unknown"),
+        ("hobbies =", "prefixes =", "lacks hobbies"),
+        ("gerade <tweet> gepostet", "gerade gepostet", "must have <tweet> once"),
+        ("Hindus = ", "Hindu = ", "lacks Hindus"),
+        ('["„", "“"]', '"„"', "quotes must be a list"),
+        ("(?:sie|", "((?:sie|", "no regular expression"),
+    ],
+)
+def test_a_faulty_data_file_is_refused(tmp_path, old, new, message):
+    text = GERMAN_FILE.read_text(encoding="utf-8").replace(old, new)
+    (tmp_path / "own.toml").write_text(text, encoding="utf-8")
+    with pytest.raises(aaa.InputError, match=f"own.toml: .*{message}"):
+        aaa.generate(corpus("de", 20, 0), corpus("de", 20, 1), templates=tmp_path / "own.toml")
 
 
 def test_english_templates_or_attacks_on_other_posts_do_not_pass_in_silence(tmp_path):

@@ -78,7 +78,7 @@ def identity_set(panel: Panel) -> ChallengeSet | None:
         # A model that reads only one end of a post must still meet the sentence.
         leads = random.random() < 0.5 and not refers_back.search(text)
         for group, names in groups.items():
-            added = sentence.format(names[number % len(names)])
+            added = sentence.replace("{}", names[number % len(names)])
             rows.append((f"{added} {text}" if leads else f"{text} {added}", post, group))
     # Those that a model is likeliest to flag, so that a column of zeros shows.
     suspect = sorted(

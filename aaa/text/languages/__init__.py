@@ -51,11 +51,13 @@ class Language:
     countable: Callable[[str], str] = str
     # The extra that installs what it needs.
     extra: str | None = None
+    # The user's own data file, in place of ours.
+    own_phrasebook: Phrasebook | None = None
 
     @property
     def phrasebook(self) -> Phrasebook | None:
         """Its sentences and word lists. English has none, since its own are larger files."""
-        return find_phrasebook(self.code)
+        return self.own_phrasebook or find_phrasebook(self.code)
 
     def spaced(self, text: str) -> str:
         """The text with white space between its words, for counting them."""
