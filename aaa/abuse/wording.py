@@ -72,7 +72,7 @@ def _gaps(language: Language, words: WordFilter, *, has_lexicon: bool) -> list[s
             'and shortcuts will be "not checked". To check them, give a whole data file as --templates '
             "(see docs/languages.md)."
         )
-    # Our lists hold no slurs. It takes a dictionary to keep most of those out.
+    # Our lists hold only the best-known slurs. It takes a dictionary to keep most others out.
     if not has_lexicon and not (language.has_dictionary and words.mode == "strict"):
         warnings.append(
             f"The word filter knows few slurs in {language.name}, so some may become hashtags and make a "

@@ -213,7 +213,9 @@ def cue_words() -> Callable[[F], F]:
         option("--lexicon", "More abusive words: a word list or a HurtLex TSV.", metavar="FILE"),
         option("--exclude-words", "Words that must never become hashtags, one a line.", metavar="FILE"),
         option(
-            "--templates", "Your own quoting templates, one a line, with the slot <tweet>.", metavar="FILE"
+            "--templates",
+            "Your own quoting templates, one a line, with the slot <tweet>; or a language's .toml file.",
+            metavar="FILE",
         ),
     )
 

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from random import Random
 
+import pandas as pd
 import pytest
 
 import aaa
@@ -81,6 +82,21 @@ def test_our_own_harmless_words_pass_the_filter(code):
     language, book = find_language(code), find_phrasebook(code)
     words = make_filter("strict", None, None).for_language(language)
     assert [word for word in book.friendly if words.lexicon.match(word) or words.doubtful.match(word)] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [("arabic", "ar"), ("german", "de"), ("hindi", "hi-Latn"), ("mandarin", "zh"), ("portuguese", "pt")],
+)
+def test_the_lexicon_knows_most_of_hatecheck_s_slurs(shared, name, code):
+    cases = pd.read_csv(shared / f"abuse/hatecheck_more/hatecheck_cases_final_{name}.csv")
+    language = find_language(code)
+    lexicon = make_filter("strict", None, None).for_language(language).lexicon
+    known = [
+        any(map(lexicon.match, re.findall(r"\w+", language.spaced(case).lower())))
+        for case in cases.test_case[cases.functionality == "slur_h"]
+    ]
+    assert sum(known) > 0.55 * len(known)
 
 
 @pytest.mark.parametrize("code", ["ar", "de", "hi", "zh"])
