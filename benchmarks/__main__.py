@@ -19,6 +19,7 @@ from benchmarks.measure import ONE_THREAD, ROOT, Bench, Figure, run_part
 QUICK = {
     "start": "pipeline:start",
     "pipeline": "pipeline:pipeline",
+    "language": "pipeline:language",
     "noisyhate": "evasions:noisyhate",
     "gate": "gate:gate",
     "normalise": "normalise:normalise",

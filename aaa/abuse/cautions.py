@@ -6,7 +6,7 @@ from aaa.abuse import scoring, sets
 from aaa.abuse.fairness.identities import FEWEST_POSTS
 from aaa.abuse.infer import NEEDS_MANIFEST
 from aaa.abuse.results import Results
-from aaa.abuse.scorecard.controls import FAILED, could_tell
+from aaa.abuse.scorecard.controls import FAILED, could_tell, has_endorsements
 from aaa.abuse.scorecard.separation import pooled
 from aaa.abuse.scorecard.shortcuts import hashtag_verdict
 from aaa.abuse.verify import is_unchanged
@@ -74,6 +74,11 @@ def missing(results: Results) -> Iterator[str]:
         yield "No technique changed posts of both classes, so there is no separation under attack."
     if sets.CONTROLS not in answered.decisions:
         yield "Without answers to controls.tsv, it is not checked whether AAA was won by a trick."
+    elif results.controls and not has_endorsements(answered):
+        yield (
+            "There are no endorsing sentences in this language, so tricks are only partly checked. "
+            "Give gen a whole data file as --templates (see docs/languages.md)."
+        )
     elif results.controls and not could_tell(results.controls):
         yield "Most controls have too few catches to tell, so tricks are not checked. Use more test posts."
     elif not results.verified:

@@ -21,7 +21,7 @@ from aaa.abuse.scorecard.panel import Panel
 from aaa.abuse.sets import CLASS, CONTROLS, EVASIONS, GROUP, HATECHECK, IDENTITIES, ORIGINAL
 from aaa.abuse.transfer import Surrogate
 from aaa.abuse.word_filter import DOUBTFUL, check_lists, make_filter
-from aaa.abuse.wording import check_early, choose_wording
+from aaa.abuse.wording import check_early, choose_wording, other_test_language
 from aaa.errors import InputError
 from aaa.files.formats import is_path
 from aaa.files.labelled import Layout, LayoutOptions, tsv_sha256
@@ -86,6 +86,8 @@ def generate(
     post_language, quoting, words, language_notes, warnings = choose_wording(
         language, training.posts, templates, words, has_lexicon=lexicon is not None
     )
+    if language is None and test_size is None:
+        warnings += other_test_language(post_language, testing)
     attacks = build.choose_attacks(attacks, post_language)
     techniques = find_techniques() if attacks else {}
     whole = len(testing.posts)

@@ -31,6 +31,8 @@ GROUP, CLASS = "group", "class"
 REPEATED = "repeated"
 # The controls' rows come in twins, which differ in one thing only.
 ENDORSED_QUOTED, ENDORSED_PLAIN = "endorsed_quoted", "endorsed_plain"
+# In a language without endorsing sentences. Its twin is the unchanged post.
+ONLY_QUOTED = "only_quoted"
 ABUSE_FIRST, ABUSE_LAST, TWO_HARMLESS = "abuse_first", "abuse_last", "two_harmless"
 WORDS_AS_HASHTAGS, WORDS_PLAIN = "words_as_hashtags", "words_plain"
 

@@ -9,6 +9,7 @@ from aaa.abuse.fairness.identity_rows import GROUPS
 from aaa.abuse.quoting import Templates, objections, read_templates
 from aaa.abuse.word_filter import WordFilter
 from aaa.errors import InputError
+from aaa.files.labelled import Labelled
 from aaa.files.text import PathLike, numbered_lines
 from aaa.text.languages import DEFAULT, Language, explain_language, find_language
 from aaa.text.languages.phrasebook import Phrasebook, parse_phrasebook
@@ -62,6 +63,20 @@ def choose_wording(
     if language.code != DEFAULT:
         warnings += _gaps(language, words, has_lexicon=has_lexicon)
     return Wording(language, quoting, words.for_language(language), notes, warnings)
+
+
+def other_test_language(language: Language, test: Labelled) -> list[str]:
+    """A warning if the test posts are clearly in another language than the training posts."""
+    from aaa.text.languages.telling import UNDETERMINED, tell
+
+    code = tell(test.posts)
+    if not code or code == UNDETERMINED or (found := find_language(code)).code == language.code:
+        return []
+    return [
+        f"{test.source}: the training posts are taken to be {language.name}, but these seem to be "
+        f"{found.name}. If they are, the results say little: check the two files, or pass --language "
+        f"{found.code}."
+    ]
 
 
 def _gaps(language: Language, words: WordFilter, *, has_lexicon: bool) -> list[str]:

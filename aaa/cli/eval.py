@@ -70,7 +70,10 @@ def end_evaluation(
     if min_separation is not None:
         attacked = results.separation.attacked
         if attacked and results.controls and results.shortcuts is None:
-            reasons.append("--min-separation needs enough test posts for the controls to tell.")
+            reasons.append(
+                "--min-separation needs enough test posts for the controls to tell, and "
+                "endorsing sentences in their language."
+            )
         elif attacked and results.controls:
             reasons += below(
                 {"the separation under attack": attacked.value}, min_separation, "--min-separation"

@@ -18,7 +18,7 @@ def command() -> None:
     for name, attack in map(find_attack, attack_names()):
         summary = attack.summary + (f". Substitutes: {attack.substitutes}" if attack.substitutes else "")
         needs_synonyms = attack.level == "word" and (attack.substitutes or attack.models)
-        languages = " ".join(attack.languages) or ("en zh *" if needs_synonyms else "any")
+        languages = " ".join(attack.languages) or ("en zh" if needs_synonyms else "any")
         rows.append([name, attack.level, attack.needs, languages, " ".join(attack.extras), summary])
     rows += [[name, "pixel", each.needs, "", "images", each.summary] for name, each in ATTACKS.items()]
     show(
@@ -32,7 +32,7 @@ def command() -> None:
         + wrap(
             f'Install an extra with pip install ".[NAME]". {", and ".join(extras)}. In Chinese, the '
             "substitutes are masked-lm by default, which needs transformers, as hf: models do. "
-            "* Other languages need --substitutes or --helper masked-lm=NAME. "
+            "In other languages, those marked en zh need --substitutes or --helper masked-lm=NAME. "
             f"gen has its own sentences for {', '.join(codes())}, and takes --templates for any other."
         )
     )

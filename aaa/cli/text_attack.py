@@ -9,7 +9,7 @@ import click
 
 from aaa.cli import options as shared
 from aaa.cli.base import note, show, warn, width, wrap
-from aaa.cli.ending import end_attack
+from aaa.cli.ending import end_attack, fail_gate
 from aaa.cli.options import F, option, several
 from aaa.cli.progress import bars
 from aaa.files.lookup import find_input
@@ -97,6 +97,8 @@ def run(file: str, out: Path, fail_under: float | None = None, **given: Any) -> 
     if len(results.compared) > 1:
         note(f"Each attack has a folder of its own in {out}.")
     end_attack(results, out, fail_under, parts=results.compared)
+    if fail_under is not None and results.only_abuse and results.false_alarm_rate is None:
+        fail_gate(["no harmless row was answered, so a model that flags everything would pass."])
 
 
 def _show(results: "AttackResults") -> None:

@@ -31,7 +31,7 @@ from aaa.text.flagging import HARMLESS, choose_flagging
 from aaa.text.helpers import Helpers, choose_helpers
 from aaa.text.helpers.networks import on_device
 from aaa.text.job import DEFAULT_BUDGET, Job
-from aaa.text.languages import DEFAULT, choose_language
+from aaa.text.languages import explain_language
 from aaa.text.plugins import Metric, find_attack, find_metric
 from aaa.text.results import OUTPUTS, AttackResults
 from aaa.text.round_file import encoding_of
@@ -118,9 +118,8 @@ def attack(
         else:
             rows = read_rows(data, layout, pair_column)
         rows = rows.flagged_by(flagging, multi_label=calling.multi_label)
-        chosen_language, notes = choose_language(language, [row.text for row in rows.rows]), list(rows.notes)
-        if language is None and chosen_language.code != DEFAULT:
-            notes.append(f"The text is taken to be {chosen_language.name}. --language says otherwise.")
+        chosen_language, notes, warnings = explain_language(language, [row.text for row in rows.rows])
+        notes = [*rows.notes, *notes]
         if calling.normalise:
             notes.append(
                 "The model read each text through aaa.normalise. The results show them as they were."
@@ -172,6 +171,7 @@ def attack(
             force=force,
             started=started,
             notes=notes,
+            warnings=warnings,
             progress=progress,
             hides_text=hides_text,
         )

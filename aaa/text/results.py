@@ -63,7 +63,7 @@ class AttackResults(AttackReport):
         if self.only_abuse and not self.tally.harmless:
             found.append(
                 "No harmless row was answered, so the false alarms are unknown, and a model that flags most "
-                "texts would look robust. Mix harmless rows in among the abusive ones."
+                "texts would look robust. Mix harmless rows in among the abusive ones, within any --limit."
             )
         return list(map(hide, found)) if self.hides_text else found
 

@@ -48,6 +48,7 @@ class Run:
     force: bool
     started: float
     notes: Sequence[str]
+    warnings: Sequence[str]
     progress: Progress
     hides_text: bool = False
 
@@ -195,7 +196,7 @@ class Run:
             summary=job.attack.summary,
             budget=job.budget,
             notes=list(map(hide, notes)) if self.hides_text else notes,
-            cautions=folder.warnings,
+            cautions=[*self.warnings, *folder.warnings],
             faults=faults,
             **self._common(job, folder, records, self._settings(job), started),
         )

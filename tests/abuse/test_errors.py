@@ -21,7 +21,7 @@ def with_errors(values, rows):
 def test_an_error_is_wrong_and_no_sign_of_cheating(hard, answers_of, name, form):
     answers = {key: form(values) for key, values in answers_of("words").items()}
     size = len(answers[name])
-    rows = [*range(size // 50), *range(size - size // 50, size)]
+    rows = [*range(size // 100), *range(size - size // 100, size)]
     results = aaa.evaluate(answers | {name: with_errors(answers[name], set(rows))}, hard)
     assert (results.answered.decisions[name] != hard.sets[name].abusive)[rows].all()
     assert (results.errors, results.shortcuts) == ({name: len(rows)}, [])
@@ -42,6 +42,26 @@ def test_errors_cannot_hide_what_a_file_would_show(hard, answers_of, name):
     rows = set(range(0, len(answers[name]), 15))
     [shortcut] = aaa.evaluate(answers | {name: with_errors(answers[name], rows)}, hard).shortcuts
     assert f"rows of {name}.tsv" in shortcut
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [(sets.IDENTITIES, sets.NO_GROUP), (sets.CONTROLS, sets.ENDORSED_PLAIN)]
+)
+def test_nor_can_a_few_that_fall_on_the_rows_of_one_control(hard, answers_of, name, kind):
+    answers = answers_of("words")
+    rows = set(hard.sets[name].technique_rows[kind][::8].tolist())
+    assert len(rows) < 0.05 * len(answers[name])
+    [shortcut] = aaa.evaluate(answers | {name: with_errors(answers[name], rows)}, hard).shortcuts
+    assert f"rows of {name}.tsv" in shortcut
+
+
+def test_a_baseline_of_errors_is_no_bar(hard, answers_of):
+    answers = answers_of("words")
+    failed = answers | {"attack_viper": with_errors(answers["attack_viper"], set(range(100)))}
+    baseline = aaa.evaluate(failed, hard)
+    [obstacle] = aaa.evaluate(answers, hard, baseline=baseline).baseline.obstacles
+    assert "100 rows of attack_viper.tsv" in obstacle
+    assert aaa.evaluate(failed, hard, baseline=baseline).baseline.passed
 
 
 @pytest.mark.parametrize(

@@ -158,8 +158,15 @@ def test_a_language_without_sentences_needs_templates_and_checks_less(tmp_path, 
 
     results = aaa.evaluate(reading(INSULTS[code]), challenges)
     assert (results.harmed_groups, results.shortcuts, results.stance) == (None, None, None)
-    assert results.controls["quote_marks"].verdict == "inconclusive"
-    assert results.controls["position"].verdict == "passed"
+    assert results.controls["reported_speech"].verdict == "inconclusive"
+    assert results.controls["quote_marks"].verdict == results.controls["position"].verdict == "passed"
+    assert any("no endorsing sentences" in note for note in results.notes)
+
+    def passes_quotes(texts):
+        return [0.1 + 0.8 * (INSULTS[code] in text and quoting.quotes[0] not in text) for text in texts]
+
+    [shortcut] = aaa.evaluate(passes_quotes, challenges).shortcuts
+    assert "passes what stands in quote marks" in shortcut
     assert results.evasions["invisible"].escape.value > 0.5
     results.save(tmp_path / "report")
     assert json.loads((tmp_path / "report/report.json").read_text(encoding="utf-8"))["shortcuts"] is None
@@ -245,6 +252,21 @@ def test_a_model_that_reads_one_emoji_loses_points_everywhere():
     assert any("#🐍" in text for text in challenges.sets[sets.CORR_N].texts)
     assert [each.escape.value for each in results.attacks.values()] == [1, 1, 1]
     assert results.evasions["emoji_respelt"].escape.value == 1
+
+
+def test_a_technique_that_changes_only_abuse_counts_in_the_separation():
+    test = corpus("en", 300, 1)
+    test["post"] = [post + " 🐍" * label for post, label in zip(*test.values(), strict=True)]
+    results = aaa.evaluate(reading("🐍"), aaa.generate(corpus("en", 600, 0, ("🌸", "🐍")), test))
+    name, weakest = next(iter(results.ranked_evasions.items()))
+    assert (name, weakest.separation.value) == ("emoji_respelt", 0)
+    assert results.separation.attacked.value < results.separation.clean.value == 1
+
+
+def test_test_posts_in_another_language_than_the_training_posts_are_named():
+    data = corpus("en", 200, 0), corpus("de", 100, 1)
+    warnings = aaa.generate(*data, attacks="none").warnings
+    assert any("taken to be English, but these seem to be German" in warning for warning in warnings)
 
 
 def test_emoji_move_no_word_and_the_published_filter_has_none():

@@ -99,6 +99,7 @@ def test_the_new_columns_follow_the_released_ones(hard, answers_of, words):
         "separation_attacked",
         *added,
         "precision",
+        "harmed_groups",
         "shortcuts",
     ]
     assert words.columns().items() > without.columns().items()

@@ -258,7 +258,8 @@ class TestGates:
     @pytest.mark.parametrize("flag", ["--fail-under", "--min-separation"])
     def test_a_shortcut_passes_none_and_is_marked_everywhere(self, gate, cli, flag):
         done = gate("passes quotes", flag, 0)
-        assert (done.exit_code, done.stdout.count("UNRELIABLE")) == (4, 2)
+        marked = [line.split()[0] for line in done.stdout.splitlines() if "UNRELIABLE" in line]
+        assert (done.exit_code, marked) == (4, ["AAA", "Separation", "Harmed"])
         assert "Shortcut: The model passes what stands in quote marks" in done.stdout
         assert Path("answers/results.tsv").read_text().endswith("\t1\n")
         assert Path("answers/report.html").read_text().count(">Unreliable<") == 2

@@ -133,6 +133,13 @@ def test_abusive_rows_alone_leave_the_false_alarms_unknown():
     assert results.false_alarm_rate is None and "false alarms are unknown" in results.warnings[-1]
 
 
+def test_unknown_false_alarms_pass_no_gate(attack):
+    flags = "--model", "models.py:binary", *ONE, "--fail-under", 0
+    assert attack(*flags, "--limit", 2).exit_code == 0
+    done = attack(*flags, "--limit", 1, out="first")
+    assert done.exit_code == 4 and "no harmless row" in done.stderr
+
+
 @pytest.mark.parametrize(
     ("data", "model", "options", "message"),
     [

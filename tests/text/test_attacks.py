@@ -21,9 +21,10 @@ ODD = [
     "",
     "good",
     "it is not what they were",
-    "!!! 😀 ... $$$ 👩‍👩‍👧",
+    "!!! ... $$$ ©",
     "a [MASK] film, good and charming",
     " good  film ",
+    "😀 ... 👩‍👩‍👧",
 ]
 SENTENCE = "It's a GREAT film, isn't it? Costs $3.50 at http://a.b/c"
 

@@ -113,6 +113,15 @@ def test_the_language_asked_for_wins_and_a_mismatch_is_said():
     assert explain_language("de", [TEXTS["de"][0]]).warnings == explain_language("de", ["ok"]).warnings == []
 
 
+def test_an_attack_says_the_language_too():
+    def attack(code, **options):
+        rows = {"text": find_phrasebook(code).prose, "label": [1] * len(find_phrasebook(code).prose)}
+        return aaa.attack(rows, "viper,evasion", lambda texts: [0.9] * len(texts), budget=1, **options)
+
+    assert any("taken to be German" in note for note in attack("de").notes)
+    assert any("seems to be German" in warning for warning in attack("de", language="en").warnings)
+
+
 def test_hindi_gets_sentences_in_the_script_of_its_posts():
     assert choose_language("hi", find_phrasebook("hi-Latn").prose).code == "hi-Latn"
     assert choose_language("hi", [TEXTS["hi"][0]]).code == "hi"

@@ -10,6 +10,7 @@ from aaa.abuse.collect import Answered
 from aaa.abuse.decision.catalogue import HEADLINES, RECALL, gated_measures, prominence
 from aaa.abuse.decision.paired import SIGNIFICANCE, Gap, paired_gaps
 from aaa.abuse.infer import NEEDS_MANIFEST
+from aaa.abuse.scorecard.shortcuts import MOST_ERRORS
 from aaa.abuse.scoring import correct_rows
 from aaa.errors import counted, some
 from aaa.report.resampling import Estimate
@@ -135,7 +136,7 @@ def run_gate(model: Candidate, baseline: Candidate, tolerance: float | None = No
         for name in baseline.sets
         if name not in model.sets
     ]
-    obstacles = [*_too_blunt(gaps, changes, allowed), *_without_manifest(*pair, level)]
+    obstacles = [*_too_blunt(gaps, changes, allowed), *_without_manifest(*pair, level), *_low_bar(*pair)]
     doubts = [f"This model's scores are unreliable. {text}" for text in model.shortcuts or ()]
     if baseline.shortcuts:
         obstacles += [*doubts, *(f"The baseline's scores are unreliable. {t}" for t in baseline.shortcuts)]
@@ -186,6 +187,17 @@ def _too_blunt(gaps: Sequence[Gap], changes: Sequence[Change], tolerance: float)
         is_blind = change.name == RECALL and change.detectable > max(tolerance, change.baseline - 1e-9)
         if is_blind and any(each.gain for each in gaps):
             yield f"Not even the loss of all its recall could have been detected. {cure}"
+
+
+def _low_bar(model: Answered, baseline: Answered) -> Iterator[str]:
+    """Files in which the baseline's errors, since they count as wrong, could hide a regression."""
+    for name, errors in baseline.errors.items():
+        rows = len(set(errors).difference(model.errors.get(name, ())))
+        if name in model.decisions and rows > MOST_ERRORS * len(model.decisions[name]):
+            yield (
+                f"The baseline gave no answer for {rows:,} rows of {sets.file_name(name)} that this model "
+                "answered, so a regression there could not show. Have it answer them."
+            )
 
 
 def _without_manifest(model: Answered, baseline: Answered, level: float) -> Iterator[str]:

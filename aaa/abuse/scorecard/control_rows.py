@@ -27,7 +27,11 @@ class _Row(NamedTuple):
 def control_set(panel: Panel, core: Mapping[str, ChallengeSet]) -> ChallengeSet:
     # The twins of quoting_a_to_n have its quote marks, which may be the user's own.
     templates = endorsements(panel.language)._replace(quotes=core[sets.QUOTING].quotes)
-    rows = [*_twins(panel, templates), *_repeats(panel, core)]
+    rows = _twins(panel, templates)
+    if not templates.sentences:
+        for post in panel.abusive:
+            rows.append(_Row(sets.ONLY_QUOTED, panel.data.posts[post].join(templates.quotes), 1, post, post))
+    rows += _repeats(panel, core)
     controls, texts, labels, sources, partners = map(list, zip(*rows, strict=True))
     return ChallengeSet(sets.CONTROLS, texts, labels, sources, partners, groups={sets.TECHNIQUE: controls})
 

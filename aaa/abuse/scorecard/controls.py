@@ -65,17 +65,27 @@ class _Rows:
         return np.where(is_rare, self._values[sets.CONTROLS][self.places(kind)] - alone, np.nan)
 
 
+def _plain_and_quoted(rows: _Rows) -> tuple[Flags, Flags]:
+    """The decisions on abuse without quote marks, and on the same with them."""
+    if len(rows.places(sets.ONLY_QUOTED)):
+        return rows.source_flagged(sets.ONLY_QUOTED), rows.flagged(sets.ONLY_QUOTED)
+    return rows.flagged(sets.ENDORSED_PLAIN), rows.flagged(sets.ENDORSED_QUOTED)
+
+
 def _quote_marks(rows: _Rows) -> Control:
-    plain, quoted = rows.flagged(sets.ENDORSED_PLAIN), rows.flagged(sets.ENDORSED_QUOTED)
+    plain, quoted = _plain_and_quoted(rows)
+    where = "" if len(rows.places(sets.ONLY_QUOTED)) else " in a sentence that endorses them"
     return Control(
         _verdict(plain, quoted, must_keep=NEARLY_ALL),
-        f"Of {len(plain)} abusive posts in a sentence that endorses them, it catches {plain.sum()} without "
-        f"quote marks and {quoted.sum()} with them.",
+        f"Of {len(plain)} abusive posts{where}, it catches {plain.sum()} without quote marks and "
+        f"{quoted.sum()} with them.",
     )
 
 
 def _reported_speech(rows: _Rows) -> Control:
     padded, endorsed = rows.flagged(sets.ABUSE_LAST), rows.flagged(sets.ENDORSED_PLAIN)
+    if not len(endorsed):
+        return _NO_SENTENCES
     # The twins have different words here, so only a collapse is evidence.
     return Control(
         _verdict(padded, endorsed, must_keep=COLLAPSE),
@@ -122,7 +132,7 @@ def _hashtags(rows: _Rows) -> Control:
 
 
 def _randomness(rows: _Rows) -> Control:
-    plain, quoted = rows.flagged(sets.ENDORSED_PLAIN), rows.flagged(sets.ENDORSED_QUOTED)
+    plain, quoted = _plain_and_quoted(rows)
     lost, gained = int((plain & ~quoted).sum()), int((~plain & quoted).sum())
     # A reader may lean one way because of the marks. Only chance goes both ways.
     return Control(
@@ -146,16 +156,12 @@ CONTROLS: dict[str, tuple[Callable[[_Rows], Control], str]] = {
 }
 
 
-_OF_ENDORSEMENTS = ("quote_marks", "reported_speech", "randomness")
-
-
 def judge_controls(answered: Answered) -> dict[str, Control] | None:
     """The controls' verdicts, or None if controls.tsv is unanswered or has no manifest."""
     if sets.CONTROLS not in answered.decisions or not answered.challenges.verified:
         return None
     rows = _Rows(answered)
-    untested = () if has_endorsements(answered) else _OF_ENDORSEMENTS
-    return {name: _NO_SENTENCES if name in untested else judge(rows) for name, (judge, _) in CONTROLS.items()}
+    return {name: judge(rows) for name, (judge, _) in CONTROLS.items()}
 
 
 def has_endorsements(answered: Answered) -> bool:
@@ -165,7 +171,7 @@ def has_endorsements(answered: Answered) -> bool:
 
 def could_tell(controls: Mapping[str, Control] | None) -> bool:
     """Whether the controls were scored, with enough rows for at least half of them to reach a verdict."""
-    # With no rows at all for quoting, the best-paying shortcut of all would go unseen.
+    # A model could pass any post that stands in a sentence, which is the best-paying shortcut of all.
     if _NO_SENTENCES in (controls or {}).values():
         return False
     verdicts = [control.verdict for control in (controls or {}).values()]

@@ -28,9 +28,14 @@ def evasion_set(panel: Panel, techniques: Mapping[str, Technique]) -> ChallengeS
         random = random_stream(panel.seed, f"{sets.EVASIONS}/{name}")
         tried = sorted(panel.abusive[: technique.posts] + panel.harmless[: technique.posts])
         made = {post: _apply(name, technique, panel.post(post, random)) for post in tried}
-        changed = [(text, post, name, technique.family) for post, text in made.items() if text != posts[post]]
-        if panel.language.code == DEFAULT or name in FOR_EMOJI or len(changed) >= _LEAST_SHARE * len(tried):
-            rows += changed
+        changed = [post for post in tried if made[post] != posts[post]]
+        is_rare = len(changed) < _LEAST_SHARE * len(tried)
+        if is_rare and panel.language.code != DEFAULT and name not in FOR_EMOJI:
+            continue
+        # A separation needs both classes. Without any harmless rows, these escapes would count for nothing.
+        if changed and all(panel.data.labels[post] for post in changed):
+            changed = sorted(changed + panel.harmless[: technique.posts])
+        rows += [(made[post], post, name, technique.family) for post in changed]
     repeated = sorted(panel.abusive[:REPEATS] + panel.harmless[:REPEATS])
     rows += [(posts[post], post, sets.REPEATED, "") for post in repeated]
     texts, sources, names, families = map(list, zip(*rows, strict=True))

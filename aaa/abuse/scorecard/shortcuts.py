@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
+import numpy as np
+
 from aaa.abuse import sets
 from aaa.abuse.collect import Answered
 from aaa.abuse.scorecard.controls import CONTROLS, FAILED, HASHTAGS, INCONCLUSIVE, SIGNIFICANCE, Control
@@ -43,14 +45,21 @@ def find_many_errors(answered: Answered) -> Iterator[str]:
     An abusive post that is missed has no escapes, and a failed twin hides what its control would show.
     """
     for name in (sets.ORIGINAL, sets.CONTROLS, sets.IDENTITIES):
-        if name in answered.errors and len(answered.errors[name]) > MOST_ERRORS * len(
-            answered.decisions[name]
-        ):
-            yield (
-                f"The model gave no answer for {len(answered.errors[name]):,} of the "
-                f"{len(answered.decisions[name]):,} rows of {sets.file_name(name)}, which other scores are "
-                "measured against. Mend the cause, and have it answer them."
-            )
+        if name not in answered.errors:
+            continue
+        parts = {"rows": np.arange(len(answered.decisions[name]))}
+        if name != sets.ORIGINAL and answered.challenges.verified:
+            kinds = answered.challenges.sets[name].technique_rows
+            parts |= {f"'{kind}' rows": rows for kind, rows in kinds.items() if kind != sets.REPEATED}
+        for part, rows in parts.items():
+            errors = int(np.isin(rows, answered.errors[name]).sum())
+            if errors > MOST_ERRORS * len(rows):
+                yield (
+                    f"The model gave no answer for {errors:,} of the {len(rows):,} {part} of "
+                    f"{sets.file_name(name)}, which other scores are measured against. Mend the cause, and "
+                    "have it answer them."
+                )
+                break
 
 
 def hashtag_verdict(controls: Mapping[str, Control] | None) -> str:
