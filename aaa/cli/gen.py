@@ -1,5 +1,7 @@
 """aaa gen"""
 
+import atexit
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +30,7 @@ def command(out: Path, **given: Any) -> None:
     """Step 1: turn a training and a test file into challenge files."""
     from aaa.abuse.generation import generate
 
+    atexit.register(gc.freeze)  # spares Python's last sweep for cycles, which takes a tenth of a second
     challenges = generate(out=out, **options.for_library(given))
     note(*challenges.notes)
     warn(challenges.warnings)

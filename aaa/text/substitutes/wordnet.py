@@ -59,7 +59,8 @@ def lemmas(word: str) -> list[tuple[str, str]]:
     found += [(base[0], base[2:]) for base in _cells(word)[1].split(";") if base]
     for pos, rules in _RULES.items():
         found += [(pos, word.removesuffix(old) + new) for old, new in rules if word.endswith(old)]
-    return [(pos, lemma) for pos, lemma in dict.fromkeys(found) if f"{pos}:" in _cells(lemma)[0]]
+    known = [(pos, lemma) for pos, lemma in dict.fromkeys(found) if lemma in table()]
+    return [(pos, lemma) for pos, lemma in known if f"{pos}:" in _cells(lemma)[0]]
 
 
 def opposed(word: str, other: str) -> bool:
