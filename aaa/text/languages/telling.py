@@ -14,7 +14,7 @@ from aaa.text.spans import unprotected
 
 ENGLISH, UNDETERMINED = "en", "und"
 
-_TEXTS, _CHARACTERS = 1000, 200
+_TEXTS, _CHARACTERS = 400, 200
 # The library reads so many blocks of the sample, each of about this length, and most must agree.
 _BLOCKS, _BLOCK, _AGREE = 10, 1500, 0.8
 # Function words that only English has. They make up about a sixth of its words.
