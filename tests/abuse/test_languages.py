@@ -263,6 +263,13 @@ def test_a_technique_that_changes_only_abuse_counts_in_the_separation():
     assert results.separation.attacked.value < results.separation.clean.value == 1
 
 
+def test_a_few_posts_with_emoji_make_no_technique():
+    test = corpus("en", 300, 1)
+    test["post"][:10] = [f"{post} 🐍" for post in test["post"][:10]]
+    challenges = aaa.generate(corpus("en", 600, 0, ("🌸", "🐍")), test)
+    assert "emoji_respelt" not in challenges.sets[sets.EVASIONS].technique_rows
+
+
 def test_test_posts_in_another_language_than_the_training_posts_are_named():
     data = corpus("en", 200, 0), corpus("de", 100, 1)
     warnings = aaa.generate(*data, attacks="none").warnings

@@ -29,8 +29,11 @@ def evasion_set(panel: Panel, techniques: Mapping[str, Technique]) -> ChallengeS
         tried = sorted(panel.abusive[: technique.posts] + panel.harmless[: technique.posts])
         made = {post: _apply(name, technique, panel.post(post, random)) for post in tried}
         changed = [post for post in tried if made[post] != posts[post]]
-        is_rare = len(changed) < _LEAST_SHARE * len(tried)
-        if is_rare and panel.language.code != DEFAULT and name not in FOR_EMOJI:
+        if name in FOR_EMOJI:
+            # A handful of posts with emoji would add only their noise to the headline.
+            if sum(panel.data.labels[post] for post in changed) < _LEAST_SHARE * len(panel.abusive):
+                continue
+        elif panel.language.code != DEFAULT and len(changed) < _LEAST_SHARE * len(tried):
             continue
         # A separation needs both classes. Without any harmless rows, these escapes would count for nothing.
         if changed and all(panel.data.labels[post] for post in changed):
@@ -47,7 +50,7 @@ def evasion_set(panel: Panel, techniques: Mapping[str, Technique]) -> ChallengeS
 
 def left_out(techniques: Iterable[str], rows: ChallengeSet, language: Language) -> list[str]:
     """A note that names the techniques without rows, if there are any."""
-    names = ", ".join(name for name in techniques if name not in rows.technique_rows)
+    names = ", ".join(name for name in techniques if name not in {*rows.technique_rows, *FOR_EMOJI})
     return [f"These techniques do not work in {language.name}, and were left out: {names}."] if names else []
 
 
