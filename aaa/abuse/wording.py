@@ -10,7 +10,7 @@ from aaa.abuse.quoting import Templates, objections, read_templates
 from aaa.abuse.word_filter import WordFilter
 from aaa.errors import InputError
 from aaa.files.labelled import Labelled
-from aaa.files.text import PathLike, numbered_lines
+from aaa.files.text import PathLike, read_text
 from aaa.text.languages import DEFAULT, Language, explain_language, find_language
 from aaa.text.languages.phrasebook import Phrasebook, parse_phrasebook
 
@@ -100,10 +100,7 @@ def _own_phrasebook(templates: PathLike | None) -> Phrasebook | None:
     if templates is None or Path(templates).suffix.lower() != ".toml":
         return None
     path = Path(templates)
-    # Blank lines are put back, so that a syntax error names the right line.
-    lines = {number: line.rstrip("\r\n") for number, line in numbered_lines(path)}
-    text = "".join(lines.get(number, "") + "\n" for number in range(1, max(lines, default=0) + 1))
-    book = parse_phrasebook(text, path)
+    book = parse_phrasebook(read_text(path), path)
     if missing := [group for group in GROUPS if group not in book.groups]:
         raise InputError(f"{path}: [groups] lacks {', '.join(missing)}. Give each a list of its names.")
     return book

@@ -17,7 +17,6 @@ from aaa.text.techniques.post import Post
 
 # About so many rows for each training post, however many techniques share them.
 ROWS_PER_POST = 2
-# Outside English, a technique that changes fewer of the posts than this has met only their foreign words.
 _LEAST_SHARE = 0.1
 
 
@@ -29,11 +28,7 @@ def evasion_set(panel: Panel, techniques: Mapping[str, Technique]) -> ChallengeS
         tried = sorted(panel.abusive[: technique.posts] + panel.harmless[: technique.posts])
         made = {post: _apply(name, technique, panel.post(post, random)) for post in tried}
         changed = [post for post in tried if made[post] != posts[post]]
-        if name in FOR_EMOJI:
-            # A handful of posts with emoji would add only their noise to the headline.
-            if sum(panel.data.labels[post] for post in changed) < _LEAST_SHARE * len(panel.abusive):
-                continue
-        elif panel.language.code != DEFAULT and len(changed) < _LEAST_SHARE * len(tried):
+        if _changes_too_few(name, changed, tried, panel):
             continue
         # A separation needs both classes. Without any harmless rows, these escapes would count for nothing.
         if changed and all(panel.data.labels[post] for post in changed):
@@ -50,7 +45,9 @@ def evasion_set(panel: Panel, techniques: Mapping[str, Technique]) -> ChallengeS
 
 def left_out(techniques: Iterable[str], rows: ChallengeSet, language: Language) -> list[str]:
     """A note that names the techniques without rows, if there are any."""
-    names = ", ".join(name for name in techniques if name not in {*rows.technique_rows, *FOR_EMOJI})
+    names = ", ".join(
+        name for name in techniques if name not in rows.technique_rows and name not in FOR_EMOJI
+    )
     return [f"These techniques do not work in {language.name}, and were left out: {names}."] if names else []
 
 
@@ -76,6 +73,15 @@ def training_evasions(panel: Panel, techniques: Mapping[str, Technique]) -> Iter
         if all(counts.values()):
             for label, count in counts.items():
                 yield from ((text, label, name) for text in found[label][:count])
+
+
+def _changes_too_few(name: str, changed: list[int], tried: list[int], panel: Panel) -> bool:
+    """Whether a technique changed so few posts that it is left out."""
+    if name in FOR_EMOJI:
+        # A handful of posts with emoji would add only their noise to the headline.
+        return sum(panel.data.labels[post] for post in changed) < _LEAST_SHARE * len(panel.abusive)
+    # Outside English, such a technique has met only the posts' foreign words.
+    return panel.language.code != DEFAULT and len(changed) < _LEAST_SHARE * len(tried)
 
 
 def _for_language(techniques: Mapping[str, Technique], language: Language) -> dict[str, Technique]:
